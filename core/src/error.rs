@@ -1,0 +1,81 @@
+//! What can go wrong.
+
+use core::fmt;
+
+/// Why a plan could not be made or run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Error {
+    /// The input has no samples.
+    Empty,
+    /// A sample is NaN or infinite.
+    NotFinite {
+        /// The first such sample.
+        index: usize,
+    },
+    /// The input is not as long as the plan expects.
+    WrongLength {
+        /// The length that the plan was made for.
+        planned: usize,
+        /// The length of the input.
+        given: usize,
+    },
+    /// The input is longer than this target can index.
+    TooLong {
+        /// The most samples that a plan takes.
+        limit: usize,
+    },
+    /// The back end has no dense transform for what is left of this length.
+    UnsupportedLength {
+        /// The length of the input.
+        len: usize,
+    },
+    /// The memory cap, or the scratch given, is below the least that the plan can work in.
+    TooLittleMemory {
+        /// The least number of bytes that would do.
+        needed: usize,
+        /// The number of bytes allowed.
+        given: usize,
+    },
+    /// The system refused an allocation.
+    OutOfMemory {
+        /// The number of bytes asked for.
+        bytes: usize,
+    },
+    /// A result is too large for its floating-point type.
+    Overflow,
+    /// A setting is out of range.
+    BadSetting {
+        /// The setting's name.
+        name: &'static str,
+        /// What it must be.
+        expected: &'static str,
+    },
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Empty => f.write_str("the input has no samples"),
+            Self::NotFinite { index } => write!(f, "sample {index} is NaN or infinite"),
+            Self::WrongLength { planned, given } => {
+                write!(f, "the plan is for {planned} samples, but the input has {given}")
+            }
+            Self::TooLong { limit } => write!(f, "the input is over the limit of {limit} samples"),
+            Self::UnsupportedLength { len } => {
+                write!(
+                    f,
+                    "this back end takes lengths made of the factors 2, 3, 5 and 7, and {len} has another"
+                )
+            }
+            Self::TooLittleMemory { needed, given } => {
+                write!(f, "the job needs at least {needed} bytes of memory, but has {given}")
+            }
+            Self::OutOfMemory { bytes } => write!(f, "could not allocate {bytes} bytes; set a memory cap"),
+            Self::Overflow => f.write_str("a result is too large for its floating-point type"),
+            Self::BadSetting { name, expected } => write!(f, "the {name} must be {expected}"),
+        }
+    }
+}
+
+impl core::error::Error for Error {}
