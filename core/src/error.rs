@@ -44,6 +44,13 @@ pub enum Error {
     },
     /// A result is too large for its floating-point type.
     Overflow,
+    /// A recording has fewer channels than that.
+    NoSuchChannel {
+        /// The channel asked for, from 0.
+        channel: usize,
+        /// How many there are.
+        channels: usize,
+    },
     /// A setting is out of range.
     BadSetting {
         /// The setting's name.
@@ -73,6 +80,9 @@ impl fmt::Display for Error {
             }
             Self::OutOfMemory { bytes } => write!(f, "could not allocate {bytes} bytes; set a memory cap"),
             Self::Overflow => f.write_str("a result is too large for its floating-point type"),
+            Self::NoSuchChannel { channel, channels } => {
+                write!(f, "there is no channel {channel}: they count from 0, and there are {channels}")
+            }
             Self::BadSetting { name, expected } => write!(f, "the {name} must be {expected}"),
         }
     }

@@ -1,12 +1,47 @@
-//! The core of Spectile: `no_std`, with no allocator.
+//! The core of Spectile: `no_std`, with no allocator. Most programs use it through the `spectile` crate.
+//!
+//! Core decides and back ends measure: the searches for [`Bins`] and [`Peaks`] are written once, here,
+//! and ask a [`backend::Backend`] for a few bulk operations.
 
 #![no_std]
 
+mod cpu;
+mod dense;
 mod error;
+mod fixed;
+mod found;
+mod operations;
+mod peaks;
+mod plan;
+mod real;
+mod sample;
+mod scratch;
 mod simd;
+mod sparse;
 mod team;
+mod trig;
+mod window;
 
 pub use error::Error;
+pub use fixed::FixedPlan;
+pub use found::{Device, Evidence, Found, Report};
 pub use num_complex::Complex;
+pub use peaks::{Peak, Peaks};
+pub use plan::{Job, MAX_LEN};
+pub use real::Real;
+pub use sample::{Sample, Samples};
+pub use scratch::Scratch;
 pub use simd::Level;
+pub use sparse::{Bin, Bins};
 pub use team::{OneThread, Task, Team};
+pub use window::Window;
+
+/// For those who write a back end, or give the CPU back end threads and a dense FFT library.
+pub mod backend {
+    pub use crate::cpu::{CpuBackend, Layout, Resources};
+    pub use crate::dense::{Dense, DenseLibrary};
+    pub use crate::operations::{Backend, Load, Row};
+    pub use crate::plan::{Request, Searcher};
+    pub use crate::sample::Source;
+    pub use crate::sparse::{Geometry, Shortlist};
+}

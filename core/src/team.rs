@@ -1,7 +1,10 @@
 //! How a CPU back end shares out its tasks.
 
 /// The threads of a CPU back end.
-pub trait Team {
+///
+/// # Safety
+/// Tasks write to shared memory by their index, so [`Team::run`] must never repeat one.
+pub unsafe trait Team {
     /// The most tasks that run at one time.
     fn workers(&self) -> usize;
 
@@ -19,7 +22,8 @@ pub type Task<'a> = dyn Fn(usize, &mut [u8]) + Sync + 'a;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct OneThread;
 
-impl Team for OneThread {
+// SAFETY: the loop takes each index once.
+unsafe impl Team for OneThread {
     fn workers(&self) -> usize {
         1
     }

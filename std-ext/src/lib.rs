@@ -1,7 +1,20 @@
-//! Spectile on a host: threads, run-time SIMD choice, dense FFT libraries and files.
+//! Spectile on a host: threads, run-time SIMD choice, dense FFTs and files.
+//! Most programs use it through the `spectile` crate.
 
+mod cpu;
+mod dense;
+#[cfg(feature = "files")]
+mod files;
+mod memory;
+mod plan;
+mod signal;
 mod simd;
 mod threads;
 
+pub use cpu::{Cpu, bins, peaks};
+#[cfg(feature = "files")]
+pub use files::{FileError, Format, Recorded, Recording, open, open_as, read};
+pub use plan::Plan;
+pub use signal::{Ready, Signal};
 pub use simd::{best_level, levels};
 pub use threads::Threads;

@@ -29,7 +29,8 @@ impl Threads {
     }
 }
 
-impl Team for Threads {
+// SAFETY: indices come from one atomic counter.
+unsafe impl Team for Threads {
     fn workers(&self) -> usize {
         match self {
             Self::All => rayon::current_num_threads(),

@@ -4,7 +4,7 @@ use bytemuck::Pod;
 use fearless_simd::{SimdFloatElement, prelude::*};
 
 /// A native-width vector of `T` on one instruction set. The implementor is the set's token.
-pub(crate) trait Lanes<T>: Copy {
+pub trait Lanes<T>: Copy {
     const LEN: usize;
     type Vector: Copy
         + Add<Output = Self::Vector>
@@ -29,6 +29,7 @@ pub(crate) trait Lanes<T>: Copy {
     fn unzip(self, a: Self::Vector, b: Self::Vector) -> (Self::Vector, Self::Vector);
     /// The inverse of [`Lanes::unzip`].
     fn zip(self, even: Self::Vector, odd: Self::Vector) -> (Self::Vector, Self::Vector);
+    fn reverse(self, vector: Self::Vector) -> Self::Vector;
     /// Bit `i` is set where lane `i` of `a` is at least that of `b`.
     fn at_least(self, a: Self::Vector, b: Self::Vector) -> u64;
     fn sum_lanes(self, vector: Self::Vector) -> T;
@@ -36,7 +37,7 @@ pub(crate) trait Lanes<T>: Copy {
 }
 
 /// A routine written once for every instruction set.
-pub(crate) trait Kernel<T> {
+pub trait Kernel<T> {
     type Output;
     /// Implementations are `#[inline(always)]`, or they miss the instruction set.
     fn run<L: Lanes<T>>(self, lanes: L) -> Self::Output;
@@ -88,6 +89,10 @@ impl<T: SimdFloatElement + Pod, S: Simd, const LEN: usize> Lanes<T> for Wide<S, 
     #[inline(always)]
     fn zip(self, even: Self::Vector, odd: Self::Vector) -> (Self::Vector, Self::Vector) {
         even.interleave(odd)
+    }
+    #[inline(always)]
+    fn reverse(self, vector: Self::Vector) -> Self::Vector {
+        vector.reverse()
     }
     #[inline(always)]
     fn at_least(self, a: Self::Vector, b: Self::Vector) -> u64 {
@@ -147,6 +152,10 @@ impl<T: num_traits::Float + Pod> Lanes<T> for OneLane {
     #[inline(always)]
     fn zip(self, even: T, odd: T) -> (T, T) {
         (even, odd)
+    }
+    #[inline(always)]
+    fn reverse(self, vector: T) -> T {
+        vector
     }
     #[inline(always)]
     fn at_least(self, a: T, b: T) -> u64 {

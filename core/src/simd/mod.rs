@@ -23,3 +23,11 @@ pub(crate) fn prefetch<T>(address: *const T) {
     }
     let _ = address;
 }
+
+/// Asks for every cache line of `values`.
+#[inline(always)]
+pub(crate) fn prefetch_slice<T>(values: &[T]) {
+    for line in values.chunks(64 / size_of::<T>()) {
+        prefetch(line.as_ptr());
+    }
+}

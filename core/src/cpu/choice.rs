@@ -1,0 +1,224 @@
+//! Chooses the layout that should run a job fastest within a memory cap.
+
+use super::layout::Layout;
+use crate::dense::{DenseLibrary, rough_part};
+use crate::plan::{Goal, Request};
+use crate::{Error, Level};
+
+/// What a CPU back end has to work with.
+#[derive(Clone, Copy, Debug)]
+pub struct Resources {
+    /// The instruction set.
+    pub level: Level,
+    /// The dense FFT library.
+    pub library: DenseLibrary,
+    /// The most threads to use.
+    pub workers: usize,
+    /// The most bytes to hold, tables and the library's own included.
+    pub cap: usize,
+    /// Use this many rows, whatever the cost model says. For tests and tuning.
+    pub rows: Option<usize>,
+}
+
+/// Signals up to this size stay in the L2 cache, and need no prefetching or wide panels.
+const CACHED_BYTES: usize = 512 << 10;
+/// A panel of this size leaves room in the L2 cache for what streams past it.
+const PANEL_BYTES: usize = 512 << 10;
+/// Memory is read near its full speed in runs of this length.
+const RUN_BYTES: usize = 1024;
+/// A thread is worth waking for this much of the signal.
+const WORKER_BYTES: usize = 512 << 10;
+/// Slots and positions are counted in 32 bits, less a few flags.
+const MOST_ROWS: usize = 1 << 26;
+
+impl Layout {
+    /// The layout that should be fastest.
+    ///
+    /// # Errors
+    /// If no layout takes the length, or none fits the cap.
+    pub const fn choose(request: &Request, resources: &Resources) -> Result<Self, Error> {
+        let survey = Survey::new(request, resources);
+        match survey.best {
+            Some(layout) => Ok(layout),
+            None if survey.least_bytes == usize::MAX => Err(Error::UnsupportedLength { len: request.len }),
+            None => Err(Error::TooLittleMemory { needed: survey.least_bytes, given: resources.cap }),
+        }
+    }
+
+    /// The least cap that [`Layout::choose`] accepts.
+    pub const fn least_bytes(request: &Request, resources: &Resources) -> usize {
+        Survey::new(request, &Resources { cap: 0, ..*resources }).least_bytes
+    }
+
+    /// What [`Layout::choose`] takes with no cap: enough to hold every row.
+    pub const fn ample_bytes(request: &Request, resources: &Resources) -> usize {
+        match Survey::new(request, &Resources { cap: usize::MAX, ..*resources }).best {
+            Some(layout) => layout.total_bytes(request),
+            None => usize::MAX,
+        }
+    }
+
+    /// All the memory that running `request` in this layout takes.
+    pub const fn total_bytes(&self, request: &Request) -> usize {
+        let library = self.library.table_bytes(self.dense_len(), self.value_bytes);
+        self.table_bytes() + library + self.scratch_bytes() + request.search_bytes(&self.geometry, self.slots)
+    }
+
+    /// Adds workers, a wider panel and slots while the cap allows, giving rows at least half of it.
+    const fn grown(mut self, request: &Request, resources: &Resources) -> Self {
+        if self.geometry.is_whole() {
+            return self;
+        }
+        let signal_bytes = self.geometry.rows * self.row_len() * self.value_bytes;
+        let group_bytes = self.group_len() * self.value_bytes;
+        let least = self.total_bytes(request);
+        let allowed = least + (resources.cap - least) / 2;
+        if signal_bytes > CACHED_BYTES && group_bytes >= 32 {
+            self.groups = max(min(RUN_BYTES, PANEL_BYTES / self.geometry.rows), 256) / group_bytes;
+            self.lookahead = 1;
+        } else {
+            self.groups = max(min(256, PANEL_BYTES / self.geometry.rows) / group_bytes, 1);
+        }
+        self.groups = min(self.groups, self.groups_in_row().div_ceil(2));
+        while self.groups > 1 && self.total_bytes(request) > allowed {
+            self.groups /= 2;
+        }
+        let affordable = 1 + (allowed - self.total_bytes(request)) / max(self.part_bytes(), 1);
+        self.workers = max(min(min(resources.workers, affordable), signal_bytes / WORKER_BYTES), 1);
+
+        let (mut fits, mut too_many) = (1, self.geometry.buckets() + 1);
+        self.slots = self.geometry.buckets();
+        while too_many - fits > 1 {
+            if self.total_bytes(request) <= resources.cap {
+                fits = self.slots;
+            } else {
+                too_many = self.slots;
+            }
+            self.slots = fits.midpoint(too_many);
+        }
+        self.slots = fits;
+        self
+    }
+
+    /// The expected time for each complex value, roughly in picoseconds with 64-byte vectors.
+    const fn cost(&self, request: &Request) -> f32 {
+        let geometry = self.geometry;
+        let values = (geometry.rows * self.row_len() / 2) as f32;
+        if geometry.is_whole() {
+            return dense_cost(self.dense_len(), self.value_bytes) * self.dense_len() as f32 / values + 100.0;
+        }
+        let group_bytes = self.group_len() * self.value_bytes;
+        let mut sweep = 0.0;
+        let mut stage = 0;
+        while stage < self.radices().len() {
+            sweep += match self.radices()[stage] {
+                1 | 2 => 35.0,
+                3 | 4 => 42.0,
+                5 | 8 => 55.0,
+                _ => 70.0,
+            };
+            stage += 1;
+        }
+        sweep *= 16.0 * self.value_bytes as f32 * 2.0 / group_bytes as f32;
+        sweep *= (self.groups_in_row() * self.group_len()) as f32 / self.row_len() as f32;
+        if self.lookahead > 0 {
+            sweep += 30.0 * RUN_BYTES as f32 / (self.groups * group_bytes) as f32;
+        }
+        if self.groups * group_bytes * geometry.rows > PANEL_BYTES {
+            sweep += 100.0;
+        }
+
+        // Noise as strong as the tones outweighs them until each has about eight buckets to itself.
+        let buckets = geometry.buckets() as f32;
+        let (k, opened_each) = match request.goal {
+            Goal::Bins { k } => (k as f32, 1.5),
+            Goal::Peaks { k, .. } => (k as f32, 7.0),
+        };
+        let crowding = 8.0 * k / buckets;
+        let sparse = (opened_each * k + 2.0) / buckets + crowding * crowding * crowding;
+        // Some signals open every bucket, whatever the layout.
+        let share = sparse.min(1.0) * 0.95 + 0.05;
+        let open =
+            dense_cost(geometry.columns, self.value_bytes) + 250.0 + 100_000.0 / geometry.columns as f32;
+        let passes = (share * buckets / self.slots as f32).max(1.0);
+        let bookkeeping = (12_000.0 * buckets + 1_000_000.0) / values;
+        passes * sweep + share * open + bookkeeping
+    }
+}
+
+const fn dense_cost(len: usize, value_bytes: usize) -> f32 {
+    let bits = len.ilog2() as f32;
+    let uncached = (len * 2 * value_bytes).ilog2().saturating_sub(18) as f32;
+    let awkward = match rough_part(len) {
+        1 if len.is_multiple_of(8) => 1.0,
+        1 => 1.6,
+        ..=31 => 2.5,
+        _ => 6.0,
+    };
+    (65.0 * bits + 250.0 * uncached) * awkward
+}
+
+/// Every way to split a length, weighed.
+struct Survey {
+    best: Option<Layout>,
+    best_cost: f32,
+    least_bytes: usize,
+}
+
+impl Survey {
+    const fn new(request: &Request, resources: &Resources) -> Self {
+        let mut survey = Self { best: None, best_cost: f32::INFINITY, least_bytes: usize::MAX };
+        match resources.rows {
+            Some(rows) if rough_part(rows) == 1 && request.padded.is_multiple_of(rows) => {
+                survey.weigh(request, resources, rows);
+            }
+            Some(_) => {}
+            None => survey.weigh_multiples(request, resources, 1, &[7, 5, 3, 2]),
+        }
+        survey
+    }
+
+    /// Weighs each divisor of the length that is `rows` times a product of `factors`.
+    const fn weigh_multiples(
+        &mut self,
+        request: &Request,
+        resources: &Resources,
+        mut rows: usize,
+        factors: &[usize],
+    ) {
+        let Some((&factor, smaller)) = factors.split_first() else {
+            return self.weigh(request, resources, rows);
+        };
+        loop {
+            self.weigh_multiples(request, resources, rows, smaller);
+            if !(request.padded / rows).is_multiple_of(factor) || rows * factor > MOST_ROWS {
+                break;
+            }
+            rows *= factor;
+        }
+    }
+
+    const fn weigh(&mut self, request: &Request, resources: &Resources, rows: usize) {
+        let layout = Layout::narrowest(request, rows, resources.level, resources.library);
+        if !resources.library.takes(layout.dense_len(), request.value_bytes) {
+            return;
+        }
+        let bytes = layout.total_bytes(request);
+        self.least_bytes = min(self.least_bytes, bytes);
+        if bytes <= resources.cap {
+            let layout = layout.grown(request, resources);
+            let cost = layout.cost(request);
+            if cost < self.best_cost {
+                (self.best, self.best_cost) = (Some(layout), cost);
+            }
+        }
+    }
+}
+
+const fn min(a: usize, b: usize) -> usize {
+    if a < b { a } else { b }
+}
+
+const fn max(a: usize, b: usize) -> usize {
+    if a > b { a } else { b }
+}

@@ -1,0 +1,96 @@
+//! Results, and what they say about how they were made.
+
+use core::fmt;
+use core::ops::Deref;
+
+/// The bins or peaks that a run found, strongest first. It dereferences to a slice of them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Found<List> {
+    /// The bins or peaks.
+    pub list: List,
+    /// How they were found.
+    pub report: Report,
+}
+
+/// How a result was made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Report {
+    /// The device that did the work.
+    pub device: Device,
+    /// What the result rests on.
+    pub evidence: Evidence,
+    /// How many of the signal's samples were read, each counted once.
+    pub samples_read: usize,
+    /// How many times they were transformed.
+    pub passes: usize,
+    /// How many buckets the spectrum was divided into.
+    pub buckets: usize,
+    /// How many times a bucket was opened.
+    pub buckets_opened: usize,
+}
+
+/// A device that jobs run on. It prints as its id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Device {
+    /// The processor that the program runs on.
+    Cpu,
+}
+
+/// What a result rests on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Evidence {
+    /// Every sample was read, and nothing that was left out could have won.
+    Exact,
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Cpu => "cpu",
+        })
+    }
+}
+
+impl fmt::Display for Evidence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Exact => "exact",
+        })
+    }
+}
+
+impl<List> Found<List> {
+    /// Changes the list and keeps the report: `found.map(<[_]>::to_vec)` outlives its plan.
+    pub fn map<Other>(self, change: impl FnOnce(List) -> Other) -> Found<Other> {
+        Found { list: change(self.list), report: self.report }
+    }
+}
+
+impl<List: Deref> Deref for Found<List> {
+    type Target = List::Target;
+
+    fn deref(&self) -> &Self::Target {
+        &self.list
+    }
+}
+
+impl<List: IntoIterator> IntoIterator for Found<List> {
+    type Item = List::Item;
+    type IntoIter = List::IntoIter;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.list.into_iter()
+    }
+}
+
+impl<'a, Item: 'a, List: Deref<Target = [Item]>> IntoIterator for &'a Found<List> {
+    type Item = &'a Item;
+    type IntoIter = core::slice::Iter<'a, Item>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.list.iter()
+    }
+}

@@ -1,0 +1,68 @@
+//! The bulk operations that a device supplies. Core decides what to ask for; a back end measures.
+
+use num_complex::Complex;
+
+use crate::sample::Source;
+use crate::sparse::{Geometry, Shortlist};
+use crate::{Device, Error, Real};
+
+/// A signal and what to do to each sample as it is loaded: `(sample·scale − offset)·window`.
+/// The window is the one that the back end was set up with.
+#[derive(Clone, Copy)]
+pub struct Load<'a, T> {
+    /// The samples.
+    pub source: &'a dyn Source<T>,
+    /// A power of two that keeps squares in range.
+    pub scale: T,
+    /// An estimate of the scaled mean. It is zero where there is no window.
+    pub offset: Complex<T>,
+}
+
+/// A bucket whose row the back end holds.
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Row {
+    /// The bucket.
+    pub bucket: u32,
+    /// Where its row is held.
+    pub slot: u32,
+}
+
+/// A device set up for one [`Geometry`] and window.
+///
+/// It has a fixed number of slots, each of which holds one bucket's row, and then its bins.
+/// Results must not depend on which rows are kept, or on the pass that made them.
+pub trait Backend<T: Real> {
+    /// The device, for reports.
+    fn device(&self) -> Device;
+
+    /// How the signal is viewed as a matrix.
+    fn geometry(&self) -> Geometry;
+
+    /// How many rows it can hold at once: at least one.
+    fn slots(&self) -> usize;
+
+    /// Estimates each bucket's energy from a few columns.
+    /// A [`Backend::sweep`] of the same load follows, and may reuse the work.
+    fn probe(&mut self, load: Load<'_, T>, energies: &mut [T]) -> Result<(), Error>;
+
+    /// Transforms every column, and keeps the row of bucket `keep[i]` in slot `i`.
+    /// If asked, gives for each bucket at least the summed power of its bins.
+    fn sweep(&mut self, load: Load<'_, T>, keep: &[u32], energies: Option<&mut [T]>) -> Result<(), Error>;
+
+    /// Turns `rows`, which are in rising order of slot, into bins.
+    /// Writes the greatest power in each to `strongest[bucket]`.
+    fn open(&mut self, rows: &[Row], strongest: &mut [T]) -> Result<(), Error>;
+
+    /// Offers `shortlist` each bin of an opened row whose power reaches both its threshold and,
+    /// if given, the `gates` entry at the bin's place in the row.
+    fn select(
+        &mut self,
+        row: Row,
+        gates: Option<&[T]>,
+        shortlist: &mut Shortlist<'_, T>,
+    ) -> Result<(), Error>;
+
+    /// The bins of an opened row.
+    fn bins(&mut self, row: Row) -> Result<&[Complex<T>], Error>;
+}

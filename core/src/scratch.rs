@@ -1,0 +1,68 @@
+//! Working memory, and how plans divide it.
+
+use core::ops::{Deref, DerefMut};
+
+use bytemuck::Pod;
+
+/// Buffers start on a cache line where there is a cache to speak of.
+pub(crate) const ALIGN: usize = if cfg!(target_os = "none") { 8 } else { 64 };
+
+/// Working memory of a fixed size, for the stack or a `static`. Any other byte slice serves too.
+#[derive(Clone, Debug)]
+pub struct Scratch<const BYTES: usize>([u8; BYTES]);
+
+impl<const BYTES: usize> Scratch<BYTES> {
+    /// Zeroed scratch. Plans do not depend on what it holds.
+    pub const fn new() -> Self {
+        Self([0; BYTES])
+    }
+}
+
+impl<const BYTES: usize> Default for Scratch<BYTES> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<const BYTES: usize> Deref for Scratch<BYTES> {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl<const BYTES: usize> DerefMut for Scratch<BYTES> {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        &mut self.0
+    }
+}
+
+/// The bytes that [`Arena::take`] uses for `count` items of `item_bytes`.
+pub(crate) const fn room(count: usize, item_bytes: usize) -> usize {
+    (count * item_bytes).next_multiple_of(ALIGN)
+}
+
+/// Cuts typed buffers off the front of scratch, whose size its plan has checked.
+pub(crate) struct Arena<'a>(&'a mut [u8]);
+
+impl<'a> Arena<'a> {
+    /// Loses fewer than [`ALIGN`] bytes, and none if `bytes` came from another arena.
+    #[inline]
+    pub fn new(bytes: &'a mut [u8]) -> Self {
+        let skipped = bytes.as_ptr().addr().wrapping_neg() % ALIGN;
+        Self(&mut bytes[skipped..])
+    }
+
+    #[inline]
+    pub fn take<T: Pod>(&mut self, count: usize) -> &'a mut [T] {
+        let (taken, rest) = core::mem::take(&mut self.0).split_at_mut(room(count, size_of::<T>()));
+        self.0 = rest;
+        bytemuck::cast_slice_mut(&mut taken[..count * size_of::<T>()])
+    }
+
+    #[inline]
+    pub fn rest(self) -> &'a mut [u8] {
+        self.0
+    }
+}

@@ -1,0 +1,136 @@
+//! `bins`: the largest bins of the DFT.
+
+use core::fmt;
+
+use num_complex::Complex;
+
+use super::{Buckets, Forecast, Geometry, Shortlist};
+use crate::backend::Backend;
+use crate::plan::{Goal, Job, Request, Search};
+use crate::sample::Source;
+use crate::scratch::{Arena, room};
+use crate::{Error, Found, Real};
+
+/// One bin of the DFT: `Σ x[t]·e^(−2πi·index·t/n)`, unscaled.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(C)]
+pub struct Bin<T> {
+    /// Its frequency in cycles per signal: below `n`, or at most `n/2` for real samples.
+    pub index: usize,
+    filler: [u8; 8 - size_of::<usize>()],
+    /// Its value.
+    pub value: Complex<T>,
+}
+
+impl<T> Bin<T> {
+    /// The bin at `index`.
+    #[inline(always)]
+    pub const fn new(index: usize, value: Complex<T>) -> Self {
+        Self { index, filler: [0; _], value }
+    }
+}
+
+// SAFETY: zero is a valid `usize` and a valid float.
+unsafe impl<T: Real> bytemuck::Zeroable for Bin<T> {}
+// SAFETY: every bit pattern is valid, and `filler` leaves no padding on a 32-bit target.
+unsafe impl<T: Real> bytemuck::Pod for Bin<T> {}
+
+impl<T: Real> fmt::Debug for Bin<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Bin").field("index", &self.index).field("value", &self.value).finish()
+    }
+}
+
+impl<T: Real> fmt::Display for Bin<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "bin {}: {}", self.index, self.value)
+    }
+}
+
+/// The job of finding the largest bins of a signal's DFT.
+///
+/// The answer is that of a dense FFT and a sort, on any signal: by falling magnitude, and of equal
+/// magnitudes the lower index first. Each value is within `2e-6·‖X‖₂` in `f32` and `1e-13·‖X‖₂` in `f64`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bins {
+    k: usize,
+}
+
+impl Bins {
+    /// Asks for the `k` largest bins, or all of them if there are fewer.
+    pub const fn top(k: usize) -> Self {
+        Self { k }
+    }
+
+    pub(crate) const fn goal(&self) -> Result<Goal, Error> {
+        Ok(Goal::Bins { k: self.k })
+    }
+
+    const fn wanted(k: usize, geometry: &Geometry) -> usize {
+        // Even with k = 0 the samples are checked, so a list of one is simplest.
+        if k == 0 {
+            1
+        } else if k < geometry.bins() {
+            k
+        } else {
+            geometry.bins()
+        }
+    }
+
+    pub(crate) const fn scratch_bytes<T: Real>(k: usize, geometry: &Geometry, slots: usize) -> usize {
+        Buckets::<T>::scratch_bytes(geometry.buckets(), slots)
+            + room(Shortlist::<T>::capacity(Self::wanted(k, geometry)), size_of::<Bin<T>>())
+    }
+}
+
+impl Job for Bins {
+    type Item<T: Real> = Bin<T>;
+}
+
+impl Search for Bins {
+    type Prepared = ();
+
+    fn goal(&self) -> Result<Goal, Error> {
+        Self::goal(self)
+    }
+
+    fn prepare(&self, _: &Request) {}
+
+    fn search<'s, T: Real>(
+        &self,
+        (): &(),
+        backend: &mut dyn Backend<T>,
+        source: &dyn Source<T>,
+        scratch: &'s mut [u8],
+    ) -> Result<Found<&'s mut [Bin<T>]>, Error> {
+        let geometry = backend.geometry();
+        let wanted = Self::wanted(self.k, &geometry);
+        let mut arena = Arena::new(scratch);
+        let buffer = arena.take(Shortlist::<T>::capacity(wanted));
+        let mut shortlist = Shortlist::new(buffer, wanted, T::zero());
+
+        let mut buckets = Buckets::new(backend, source, &mut Arena::new(arena.rest()));
+        buckets.measure(false, |_, estimates, priorities| {
+            priorities.copy_from_slice(estimates);
+            let forecast = Forecast::new(priorities, wanted, estimates);
+            priorities.copy_from_slice(estimates);
+            forecast.worth_keeping(forecast.weakest)
+        })?;
+        buckets.collect(&mut shortlist, None)?;
+
+        let list = &mut shortlist.finish()[..wanted.min(self.k)];
+        let unscale = buckets.load.scale.recip();
+        for bin in list.iter_mut() {
+            bin.value = bin.value.scale(unscale);
+            if !geometry.complex && (bin.index == 0 || 2 * bin.index == geometry.len) {
+                bin.value.im = T::zero();
+            }
+        }
+        if unscale > T::one()
+            && list.iter().any(|bin| !(bin.value.re.is_finite() && bin.value.im.is_finite()))
+        {
+            return Err(Error::Overflow);
+        }
+        Ok(Found { list, report: buckets.report() })
+    }
+}

@@ -1,0 +1,302 @@
+//! The ledger of buckets: what bounds each, which rows the back end holds, and which are open.
+
+use core::cmp::Reverse;
+
+use num_complex::Complex;
+
+use super::{Geometry, Shortlist, range};
+use crate::backend::{Backend, Load, Row};
+use crate::sample::Source;
+use crate::scratch::{Arena, room};
+use crate::{Error, Evidence, Real, Report};
+
+/// What is known of one bucket.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
+struct State(u32);
+
+impl State {
+    /// A slot holds its row. The low bits say which.
+    const HELD: u32 = 1 << 31;
+    /// That row has been turned into bins.
+    const OPEN: u32 = 1 << 30;
+    /// The list being collected has seen its bins.
+    const SEEN: u32 = 1 << 29;
+
+    fn is(self, flags: u32) -> bool {
+        self.0 & flags != 0
+    }
+
+    fn slot(self) -> u32 {
+        self.0 & (Self::SEEN - 1)
+    }
+}
+
+/// A signal's spectrum, computed only as far as it is asked for.
+pub(crate) struct Buckets<'a, T> {
+    backend: &'a mut dyn Backend<T>,
+    pub load: Load<'a, T>,
+    pub geometry: Geometry,
+    /// No bin of a bucket has more power: its energy at first, its strongest bin once opened.
+    bounds: &'a mut [T],
+    states: &'a mut [State],
+    /// The bucket in each slot, of which the first `held` are in use.
+    kept: &'a mut [u32],
+    held: usize,
+    rows: &'a mut [Row],
+    spare: &'a mut [T],
+    /// The summed power of all the bins.
+    pub energy: f64,
+    passes: usize,
+    opened: usize,
+}
+
+impl<'a, T: Real> Buckets<'a, T> {
+    pub const fn scratch_bytes(buckets: usize, slots: usize) -> usize {
+        2 * room(buckets, size_of::<T>())
+            + room(buckets, size_of::<State>())
+            + room(buckets, size_of::<Row>())
+            + room(slots, size_of::<u32>())
+    }
+
+    #[inline]
+    pub fn new(backend: &'a mut dyn Backend<T>, source: &'a dyn Source<T>, arena: &mut Arena<'a>) -> Self {
+        let geometry = backend.geometry();
+        let buckets = geometry.buckets();
+        Self {
+            load: Load { source, scale: T::one(), offset: Complex::new(T::zero(), T::zero()) },
+            geometry,
+            bounds: arena.take(buckets),
+            spare: arena.take(buckets),
+            states: arena.take(buckets),
+            rows: arena.take(buckets),
+            kept: arena.take(backend.slots()),
+            backend,
+            held: 0,
+            energy: 0.0,
+            passes: 0,
+            opened: 0,
+        }
+    }
+
+    /// Makes the first pass, and another if the signal needs scaling.
+    ///
+    /// `choose` is given estimates of the energies. It writes a priority for each bucket, and
+    /// returns the least priority at which a row is worth keeping.
+    pub fn measure(
+        &mut self,
+        remove_offset: bool,
+        choose: impl Fn(&Load<'_, T>, &[T], &mut [T]) -> T,
+    ) -> Result<(), Error> {
+        let mut scaled = false;
+        loop {
+            if remove_offset {
+                self.load.offset = range::large_offset(self.load.source, &self.geometry, self.load.scale);
+            }
+            self.states.fill(State(0));
+            self.held = 0;
+            if self.geometry.is_whole() {
+                self.hold(0);
+            } else {
+                self.backend.probe(self.load, self.bounds)?;
+                let least = choose(&self.load, self.bounds, self.spare);
+                self.hold_best(least);
+            }
+            self.passes += 1;
+            self.backend.sweep(self.load, &self.kept[..self.held], Some(self.bounds))?;
+            self.energy = self.bounds.iter().map(|energy| energy.wide()).sum();
+            if scaled || (T::SAFE_ENERGY.0..=T::SAFE_ENERGY.1).contains(&self.energy) {
+                return Ok(());
+            }
+            self.load.scale = range::safe_scale(self.load.source, &self.geometry)?;
+            if self.load.scale == T::one() {
+                return Ok(());
+            }
+            scaled = true;
+        }
+    }
+
+    /// The bounds, and a buffer of the same length to work in.
+    pub fn bounds(&mut self) -> (&[T], &mut [T]) {
+        (self.bounds, self.spare)
+    }
+
+    /// Offers `shortlist` every bin that can win, and leaves shut the buckets that provably hold none.
+    pub fn collect(&mut self, shortlist: &mut Shortlist<'_, T>, gates: Option<&[T]>) -> Result<(), Error> {
+        if self.geometry.is_whole() {
+            let row = self.open_one(0)?;
+            return self.backend.select(row, gates, shortlist);
+        }
+        self.states.iter_mut().for_each(|state| state.0 &= !State::SEEN);
+        // Small batches first: each raises the threshold, and may spare the next.
+        let mut batch_len = shortlist.wanted();
+        loop {
+            let threshold = shortlist.threshold();
+            let mut waiting = 0;
+            for &bucket in &self.kept[..self.held] {
+                let state = self.states[bucket as usize];
+                self.rows[waiting] = Row { bucket, slot: state.slot() };
+                waiting += usize::from(!state.is(State::SEEN) & (self.bounds[bucket as usize] >= threshold));
+            }
+            if waiting > 0 {
+                self.offer_best(waiting, batch_len, shortlist, gates)?;
+                batch_len = batch_len.saturating_mul(8);
+                continue;
+            }
+            let mut proved = true;
+            for ((priority, &bound), state) in self.spare.iter_mut().zip(&*self.bounds).zip(&*self.states) {
+                *priority = if state.is(State::SEEN) { -T::one() } else { bound };
+                proved &= *priority < threshold;
+            }
+            if proved {
+                return Ok(());
+            }
+            self.release();
+            self.hold_best(threshold);
+            self.sweep_again()?;
+        }
+    }
+
+    /// Opens the `batch_len` most promising of the first `waiting` rows, and offers their bins.
+    fn offer_best(
+        &mut self,
+        waiting: usize,
+        batch_len: usize,
+        shortlist: &mut Shortlist<'_, T>,
+        gates: Option<&[T]>,
+    ) -> Result<(), Error> {
+        let count = waiting.min(batch_len);
+        best_first(&mut self.rows[..waiting], count, self.bounds);
+        self.open_rows(count)?;
+        let (rows, wanted) = (&mut self.rows[..count], shortlist.wanted());
+        if count >= wanted && gates.is_none() && shortlist.takes_all() {
+            // Each row has a bin of just its bound, so most rows need never be scanned.
+            let weakest = rows.select_nth_unstable_by_key(wanted - 1, by_priority(self.bounds)).1;
+            shortlist.raise(self.bounds[weakest.bucket as usize]);
+        }
+        for &row in &*rows {
+            self.states[row.bucket as usize].0 |= State::SEEN;
+            if self.bounds[row.bucket as usize] >= shortlist.threshold() {
+                self.backend.select(row, gates, shortlist)?;
+            }
+        }
+        shortlist.settle();
+        Ok(())
+    }
+
+    /// Opens those of the first `count` rows that are shut.
+    fn open_rows(&mut self, count: usize) -> Result<(), Error> {
+        let mut shut = 0;
+        for i in 0..count {
+            let state = &mut self.states[self.rows[i].bucket as usize];
+            if !state.is(State::OPEN) {
+                state.0 |= State::OPEN;
+                self.rows.swap(shut, i);
+                shut += 1;
+            }
+        }
+        self.rows[..shut].sort_unstable_by_key(|row| row.slot);
+        self.opened += shut;
+        self.backend.open(&self.rows[..shut], self.bounds)
+    }
+
+    #[inline]
+    fn open_one(&mut self, bucket: usize) -> Result<Row, Error> {
+        let state = &mut self.states[bucket];
+        let row = Row { bucket: bucket as u32, slot: state.slot() };
+        if !state.is(State::OPEN) {
+            state.0 |= State::OPEN;
+            self.opened += 1;
+            self.backend.open(&[row], self.bounds)?;
+        }
+        Ok(row)
+    }
+
+    /// Whether reading `bucket` would take another pass.
+    #[inline]
+    pub fn is_absent(&self, bucket: usize) -> bool {
+        !self.states[bucket].is(State::HELD)
+    }
+
+    /// The bins of `bucket`. If it is absent, a pass fetches it along with its nearest neighbours.
+    #[inline]
+    pub fn bins(&mut self, bucket: usize) -> Result<&[Complex<T>], Error> {
+        if self.is_absent(bucket) {
+            self.fetch(core::iter::once(bucket))?;
+        }
+        let row = self.open_one(bucket)?;
+        self.backend.bins(row)
+    }
+
+    /// Makes a pass that keeps as many of `wanted` as fit, the first ones first.
+    /// Slots left over go to the neighbours of the first.
+    #[cold]
+    pub fn fetch(&mut self, wanted: impl Iterator<Item = usize>) -> Result<(), Error> {
+        self.release();
+        let geometry = self.geometry;
+        let mut wanted = wanted.peekable();
+        let first = wanted.peek().map_or(0, |&bucket| bucket as i64);
+        let around = (1..=geometry.rows as i64 / 2).flat_map(|step| [first - step, first + step]);
+        for bucket in wanted.chain(around.map(|row| geometry.bucket_of(row))) {
+            if self.held == self.kept.len() {
+                break;
+            }
+            if self.is_absent(bucket) {
+                self.hold(bucket);
+            }
+        }
+        self.sweep_again()
+    }
+
+    fn release(&mut self) {
+        for &bucket in &self.kept[..core::mem::take(&mut self.held)] {
+            self.states[bucket as usize].0 &= State::SEEN;
+        }
+    }
+
+    fn hold(&mut self, bucket: usize) {
+        self.states[bucket].0 |= State::HELD | self.held as u32;
+        self.kept[self.held] = bucket as u32;
+        self.held += 1;
+    }
+
+    /// Fills the empty slots with the buckets of greatest priority, down to `least`.
+    fn hold_best(&mut self, least: T) {
+        let mut count = 0;
+        for (bucket, &priority) in self.spare.iter().enumerate() {
+            self.rows[count].bucket = bucket as u32;
+            count += usize::from(priority >= least);
+        }
+        best_first(&mut self.rows[..count], self.kept.len(), self.spare);
+        for i in 0..count.min(self.kept.len()) {
+            self.hold(self.rows[i].bucket as usize);
+        }
+    }
+
+    fn sweep_again(&mut self) -> Result<(), Error> {
+        self.passes += 1;
+        self.backend.sweep(self.load, &self.kept[..self.held], None)
+    }
+
+    pub fn report(&self) -> Report {
+        Report {
+            device: self.backend.device(),
+            evidence: Evidence::Exact,
+            samples_read: self.geometry.len,
+            passes: self.passes,
+            buckets: self.geometry.buckets(),
+            buckets_opened: self.opened,
+        }
+    }
+}
+
+fn by_priority<T: Real>(priorities: &[T]) -> impl Fn(&Row) -> Reverse<u64> {
+    |row| Reverse(priorities[row.bucket as usize].rank())
+}
+
+/// Moves the `count` rows of greatest priority to the front.
+fn best_first<T: Real>(rows: &mut [Row], count: usize, priorities: &[T]) {
+    if count < rows.len() {
+        rows.select_nth_unstable_by_key(count, by_priority(priorities));
+    }
+}

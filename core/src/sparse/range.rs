@@ -1,0 +1,55 @@
+//! Keeps a signal's squares within the range of its floating-point type.
+
+use num_complex::Complex;
+
+use super::Geometry;
+use crate::sample::Source;
+use crate::{Error, Real};
+
+/// The power of two that brings the largest sample near 1, or the first sample that is not finite.
+///
+/// This is a pass of its own, made only after a sweep has given an energy that is out of range.
+#[cold]
+pub(super) fn safe_scale<T: Real>(source: &dyn Source<T>, geometry: &Geometry) -> Result<T, Error> {
+    let values = geometry.len * geometry.width();
+    let mut buffer = [T::zero(); 128];
+    let mut largest = T::zero();
+    for start in (0..values).step_by(buffer.len()) {
+        let batch = &mut buffer[..(values - start).min(128)];
+        source.read(start, batch);
+        // Neither fold can stop early, so both vectorise.
+        if batch.iter().fold(false, |bad, value| bad | !value.is_finite()) {
+            let first = batch.iter().take_while(|value| value.is_finite()).count();
+            return Err(Error::NotFinite { index: (start + first) / geometry.width() });
+        }
+        if batch.iter().fold(false, |larger, value| larger | (value.abs() > largest)) {
+            largest = batch.iter().fold(largest, |largest, value| largest.max(value.abs()));
+        }
+    }
+    let exponent = libm::frexp(largest.wide()).1.clamp(-T::WIDEST_SCALE, T::WIDEST_SCALE);
+    Ok(T::of(libm::ldexp(1.0, -exponent)))
+}
+
+/// The scaled mean, judged from a few scattered samples, if it outweighs the rest of the signal.
+/// A smaller one costs no digits, and a rough estimate would only add to it.
+pub(super) fn large_offset<T: Real>(source: &dyn Source<T>, geometry: &Geometry, scale: T) -> Complex<T> {
+    const PROBES: usize = 8;
+    let sample = |probe: usize| {
+        // Squares times the golden ratio fall in step with no period.
+        let fraction = ((probe * probe) as u64 * 0x9E37) & 0xFFFF;
+        let index = ((fraction * geometry.len as u64) >> 16) as usize;
+        let mut parts = [T::zero(); 2];
+        source.read(index * geometry.width(), &mut parts[..geometry.width()]);
+        Complex::new(parts[0], parts[1]).scale(scale)
+    };
+    let first = sample(PROBES);
+    let (mut sum, mut spread) = (Complex::new(T::zero(), T::zero()), T::zero());
+    for probe in 1..PROBES {
+        let step = sample(probe) - first;
+        sum += step;
+        spread += step.l1_norm();
+    }
+    let count = T::of(PROBES as f64);
+    let mean = first + sum.unscale(count);
+    if mean.l1_norm() * count > spread * T::of(4.0) { mean } else { Complex::new(T::zero(), T::zero()) }
+}

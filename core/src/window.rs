@@ -1,0 +1,219 @@
+//! Windows, in time and in frequency.
+//!
+//! Each is sampled at the middles of `n` equal steps. That makes it symmetric, so that its spectrum
+//! is real when time is counted from the signal's centre, and gives no sample a weight of zero.
+
+use core::f64::consts::PI;
+use core::fmt;
+use core::str::FromStr;
+
+use crate::trig::{cis_pi, nearest, sin_pi};
+use crate::{Error, Real};
+
+/// The window that [`crate::Peaks`] applies. It parses from, and prints as, its name in lower case.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Window {
+    /// No taper: the least error in noise, and the most leakage.
+    Rectangular,
+    /// Side lobes from −31 dB that fall quickly.
+    #[default]
+    Hann,
+    /// Side lobes from −43 dB that fall slowly.
+    Hamming,
+    /// Side lobes from −58 dB that fall quickly.
+    Blackman,
+    /// A main lobe ten bins wide with a level top, and side lobes below −90 dB.
+    FlatTop,
+    /// A greater `beta` gives lower side lobes and a wider main lobe. Its name is `kaiser:BETA`,
+    /// or `kaiser` for 8.6.
+    Kaiser {
+        /// From 0 to 20.
+        beta: f64,
+    },
+}
+
+const BAD_BETA: Error = Error::BadSetting { name: "Kaiser window's beta", expected: "from 0 to 20" };
+
+impl Window {
+    /// The weights of `cos(m·θ)`, where θ runs from −π to π. Kaiser's window has none.
+    const fn cosines(self) -> &'static [f64] {
+        match self {
+            Self::Rectangular => &[1.0],
+            Self::Hann => &[0.5, 0.5],
+            Self::Hamming => &[0.54, 0.46],
+            Self::Blackman => &[0.42, 0.5, 0.08],
+            Self::FlatTop => &[0.215_578_95, 0.416_631_58, 0.277_263_158, 0.083_578_947, 0.006_947_368],
+            Self::Kaiser { .. } => &[],
+        }
+    }
+
+    pub(crate) const fn check(self) -> Result<(), Error> {
+        match self {
+            Self::Kaiser { beta } if !(beta >= 0.0 && beta <= 20.0) => Err(BAD_BETA),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether a weight is the sum of its row and column terms, with no polynomial.
+    pub(crate) const fn is_one_cosine(self) -> bool {
+        matches!(self.cosines().len(), 1 | 2)
+    }
+
+    pub(crate) const fn polynomial_len(self) -> usize {
+        match self {
+            Self::Kaiser { beta } => kaiser_terms(beta),
+            _ if self.is_one_cosine() => 0,
+            _ => self.cosines().len(),
+        }
+    }
+
+    /// The weight as a polynomial, highest power first: in `cos θ`, or for Kaiser's in `1 − (θ/π)²`.
+    pub(crate) fn polynomial<T: Real>(self, coefficients: &mut [T]) {
+        let rising = coefficients.iter_mut().rev();
+        if let Self::Kaiser { beta } = self {
+            let middle = bessel_i0(beta);
+            // Negligible terms become zero, as subnormal ones are slow.
+            let terms = kaiser_series(beta)
+                .map(|term| term / middle)
+                .map(|term| if term < 1e-20 { 0.0 } else { term });
+            return rising.zip(terms).for_each(|(coefficient, term)| *coefficient = T::of(term));
+        }
+        const CHEBYSHEV: [[i8; 5]; 5] =
+            [[1, 0, 0, 0, 0], [0, 1, 0, 0, 0], [-1, 0, 2, 0, 0], [0, -3, 0, 4, 0], [1, 0, -8, 0, 8]];
+        for (power, coefficient) in rising.enumerate() {
+            let terms =
+                self.cosines().iter().zip(CHEBYSHEV).map(|(weight, terms)| weight * f64::from(terms[power]));
+            *coefficient = T::of(terms.sum());
+        }
+    }
+
+    /// The terms `r` of the row that starts at sample `start`. With a column's terms `c`,
+    /// `r₀ + r₁·c₀ + r₂·c₁` is the polynomial's variable, or the weight itself.
+    pub(crate) fn row_terms(self, start: usize, len: usize) -> [f64; 3] {
+        let x = (2 * start + 1) as f64 / len as f64 - 1.0;
+        let turn = cis_pi(x);
+        match *self.cosines() {
+            [] => [1.0 - x * x, -2.0 * x, -1.0],
+            [constant] => [constant, 0.0, 0.0],
+            [constant, weight] => [constant, weight * turn.re, -weight * turn.im],
+            _ => [0.0, turn.re, -turn.im],
+        }
+    }
+
+    pub(crate) fn column_terms(self, column: usize, len: usize) -> [f64; 2] {
+        let x = 2.0 * column as f64 / len as f64;
+        let turn = cis_pi(x);
+        if self.cosines().is_empty() { [x, x * x] } else { [turn.re, turn.im] }
+    }
+
+    /// The weight at `x`, from −1 to 1.
+    pub(crate) fn weight(self, x: f64) -> f64 {
+        match self {
+            Self::Kaiser { beta } => bessel_i0(beta * libm::sqrt(1.0 - x * x)) / bessel_i0(beta),
+            _ => self.cosines().iter().zip(0..).map(|(weight, m)| weight * cis_pi(x * f64::from(m)).re).sum(),
+        }
+    }
+
+    /// The distance in bins from the middle of the main lobe to its first zero.
+    pub(crate) fn half_width(self) -> f64 {
+        match self {
+            Self::Kaiser { beta } => libm::sqrt(1.0 + beta * beta / (PI * PI)),
+            _ => self.cosines().len() as f64,
+        }
+    }
+
+    /// The window's spectrum `bins` from its middle, divided by `len`; `|bins| ≤ len/2`.
+    /// `edge` is its weight at the ends.
+    #[inline]
+    pub(crate) fn response(self, bins: f64, len: f64, edge: f64) -> f64 {
+        // At whole bins the formulas are 0/0; a step aside changes nothing that shows.
+        let bins = if bins == nearest(bins) { bins + 1e-11 } else { bins };
+        let sine = sin_pi(bins);
+        if let Self::Kaiser { beta } = self {
+            // The continuous window's spectrum, with the step at its ends sampled exactly.
+            let square = beta * beta - PI * PI * bins * bins;
+            let root = libm::sqrt(square.abs()).max(1e-9);
+            let continuous = if square > 0.0 { libm::sinh(root) } else { sin_pi(root / PI) } / root;
+            return edge * (continuous + sine * (cosecant(bins, len) - 1.0 / (PI * bins)));
+        }
+        let cosines = self.cosines();
+        let (mut sum, mut factor, mut m) = (cosines[0] * cosecant(bins, len), 0.5, 0.0);
+        for weight in &cosines[1..] {
+            (factor, m) = (-factor, m + 1.0);
+            sum += factor * weight * (cosecant(bins - m, len) + cosecant(bins + m, len));
+        }
+        sine * sum
+    }
+}
+
+/// `1/(len·sin(π·x/len))`.
+#[inline(always)]
+fn cosecant(x: f64, len: f64) -> f64 {
+    let square = (x * (PI / len)) * (x * (PI / len));
+    if square < 4e-3 {
+        (1.0 + square * (1.0 / 6.0 + square * (7.0 / 360.0 + square * (31.0 / 15120.0)))) / (PI * x)
+    } else {
+        1.0 / (len * sin_pi(x / len))
+    }
+}
+
+const fn kaiser_terms(beta: f64) -> usize {
+    12 + (1.5 * beta) as usize
+}
+
+/// The terms of the power series of `I₀(x)`.
+fn kaiser_series(x: f64) -> impl Iterator<Item = f64> {
+    let terms = (1..)
+        .scan(1.0, move |term, k: u32| Some(core::mem::replace(term, *term * x * x / f64::from(4 * k * k))));
+    terms.take(kaiser_terms(x))
+}
+
+fn bessel_i0(x: f64) -> f64 {
+    kaiser_series(x).sum()
+}
+
+const NAMES: [(&str, Window); 6] = [
+    ("rectangular", Window::Rectangular),
+    ("hann", Window::Hann),
+    ("hamming", Window::Hamming),
+    ("blackman", Window::Blackman),
+    ("flat-top", Window::FlatTop),
+    ("kaiser", Window::Kaiser { beta: 8.6 }),
+];
+
+/// What other tools call the same windows.
+const ALIASES: [(&str, Window); 5] = [
+    ("rect", Window::Rectangular),
+    ("boxcar", Window::Rectangular),
+    ("none", Window::Rectangular),
+    ("hanning", Window::Hann),
+    ("flattop", Window::FlatTop),
+];
+
+impl FromStr for Window {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        if let Some((name, beta)) = text.split_once(':')
+            && name.eq_ignore_ascii_case("kaiser")
+        {
+            let window = Self::Kaiser { beta: beta.parse().map_err(|_| BAD_BETA)? };
+            return window.check().map(|()| window);
+        }
+        let found = NAMES.iter().chain(&ALIASES).find(|(name, _)| name.eq_ignore_ascii_case(text));
+        found.map(|&(_, window)| window).ok_or(Error::BadSetting {
+            name: "window",
+            expected: "hann, rectangular, hamming, blackman, flat-top, kaiser or kaiser:BETA",
+        })
+    }
+}
+
+impl fmt::Display for Window {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Kaiser { beta } => write!(f, "kaiser:{beta}"),
+            _ => NAMES.iter().filter(|(_, window)| window == self).try_for_each(|(name, _)| f.pad(name)),
+        }
+    }
+}
