@@ -103,7 +103,7 @@ impl Layout {
     /// The expected time for each complex value, roughly in picoseconds with 64-byte vectors.
     const fn cost(&self, request: &Request) -> f32 {
         let geometry = self.geometry;
-        let values = (geometry.rows * self.row_len() / 2) as f32;
+        let values = 0.5 * (geometry.rows * self.row_len()) as f32;
         if geometry.is_whole() {
             return dense_cost(self.dense_len(), self.value_bytes) * self.dense_len() as f32 / values + 100.0;
         }
@@ -134,7 +134,7 @@ impl Layout {
             Goal::Bins { k } => (k as f32, 1.5),
             Goal::Peaks { k, .. } => (k as f32, 7.0),
         };
-        let crowding = 8.0 * k / buckets;
+        let crowding = (8.0 * k / buckets).min(1.0);
         let sparse = (opened_each * k + 2.0) / buckets + crowding * crowding * crowding;
         // Some signals open every bucket, whatever the layout.
         let share = sparse.min(1.0) * 0.95 + 0.05;

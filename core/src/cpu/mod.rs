@@ -124,6 +124,14 @@ fn trim_and_measure<T: Real>(layout: &Layout, bucket: usize, slot: &mut [T]) -> 
     let len = 2 * layout.geometry.bins_in(bucket);
     let row = &mut slot[..len.next_multiple_of(layout.group_len())];
     row[len..].fill(T::zero());
+    // A real signal's first and middle bins are real, whatever the rounding.
+    let geometry = &layout.geometry;
+    for place in [0, len / 2 - 1] {
+        let index = bucket + geometry.rows * place;
+        if !geometry.complex && (index == 0 || 2 * index == geometry.padded()) {
+            row[2 * place + 1] = T::zero();
+        }
+    }
     T::dispatch(layout.level, Measure(row))
 }
 

@@ -50,8 +50,7 @@ fn templates(lobe: &Lobe, bin: f64, position: f64) -> (f64, f64) {
 #[derive(Clone, Copy)]
 pub(super) struct Fit {
     pub sinusoid: Sinusoid,
-    /// The power at the top of the fitted lobe.
-    pub height: f64,
+
     /// The power in the five bins.
     pub energy: f64,
     /// The power left unexplained in the middle three bins.
@@ -87,13 +86,39 @@ impl Neighbourhood {
 
     /// Fits all five bins, allowing for the correlation of their noise: the best estimate in noise alone.
     pub fn fit_in_noise(&self, lobe: &Lobe, position: f64) -> Fit {
-        let whiten = |mut values: [f64; 5]| {
-            for (i, row) in lobe.noise_factor.iter().enumerate() {
-                values[i] = (values[i] - (0..i).map(|j| row[j] * values[j]).sum::<f64>()) / row[i];
-            }
-            values
-        };
-        self.judge(lobe, self.solve::<5>(lobe, position, whiten))
+        self.judge(lobe, self.solve::<5>(lobe, position, |values| lobe.whiten(values)))
+    }
+
+    /// The top of the spectrum between the bins, whatever its shape: the reading for a line that is not steady.
+    pub fn crest(&self, lobe: &Lobe) -> Sinusoid {
+        let [near, far] = &lobe.between;
+        let weighed = |(weight, bin): (&f64, &Complex<f64>)| bin * weight;
+        let above = |weights: &[f64; 5]| weights.iter().zip(&self.bins).map(weighed).sum();
+        let below = |weights: &[f64; 5]| weights.iter().rev().zip(&self.bins).map(weighed).sum();
+        let values: [Complex<f64>; 5] = [below(far), below(near), self.bins[2], above(near), above(far)];
+        let sizes = values.map(|value| libm::sqrt(value.norm_sqr()));
+        let top = (1..4).max_by_key(|&i| sizes[i].to_bits()).unwrap_or(2);
+        // A parabola through the highest three.
+        let bend = 2.0 * sizes[top] - sizes[top - 1] - sizes[top + 1];
+        let step =
+            if bend > 0.0 { (0.5 * (sizes[top + 1] - sizes[top - 1]) / bend).clamp(-1.0, 1.0) } else { 0.0 };
+        let (slope, curve) =
+            (values[top + 1] - values[top - 1], values[top + 1] + values[top - 1] - values[top] * 2.0);
+        let position = self.centre as f64 + (top as f64 - 2.0 + step) * lobe.pitch as f64 / 3.0;
+        self.capped(
+            lobe,
+            Sinusoid { position, value: values[top] + (slope + curve * step) * (0.5 * step) },
+            1.05,
+        )
+    }
+
+    /// Holds a sinusoid to `margin` times the largest steady tone that the middle bin allows.
+    fn capped(&self, lobe: &Lobe, mut sinusoid: Sinusoid, margin: f64) -> Sinusoid {
+        let most = (self.bins[2] * (margin / lobe.scallop)).norm_sqr();
+        if sinusoid.value.norm_sqr() > most {
+            sinusoid.value *= libm::sqrt(most / sinusoid.value.norm_sqr());
+        }
+        sinusoid
     }
 
     /// Gauss–Newton steps in the position. For each position the value is a linear fit.
@@ -142,19 +167,16 @@ impl Neighbourhood {
         Sinusoid { position, value: Complex::new(value[0], value[1]) }
     }
 
-    fn judge(&self, lobe: &Lobe, mut sinusoid: Sinusoid) -> Fit {
-        // Beside its own image a tone's size is barely determined; the bins cap what it can be.
-        let most = 1.25 * 1.25 * self.bins[2].norm_sqr() / (lobe.scallop * lobe.scallop);
-        if sinusoid.value.norm_sqr() > most {
-            sinusoid.value *= libm::sqrt(most / sinusoid.value.norm_sqr());
-        }
+    fn judge(&self, lobe: &Lobe, sinusoid: Sinusoid) -> Fit {
+        // Beside its own image a tone's size is barely determined.
+        let sinusoid = self.capped(lobe, sinusoid, 1.25);
         let mut rest = *self;
         rest.subtract(lobe, &sinusoid);
         let errors = rest.bins.map(|bin| bin.norm_sqr());
         let inner_error = errors[1] + errors[2] + errors[3];
         Fit {
             sinusoid,
-            height: sinusoid.value.norm_sqr().min(most / (1.25 * 1.25) * 1.1),
+
             energy: self.bins.iter().map(Complex::norm_sqr).sum(),
             inner_error,
             error: inner_error + errors[0] + errors[4],

@@ -77,20 +77,26 @@ impl<T: Real> Spectrum<'_, T> {
         }
         let clean = fit.error <= standards.clean * fit.energy;
         let steady = fit.error <= standards.steady * fit.energy + slack;
-        let (step_power, dither) = standards.quantisation;
-        if fit.height < standards.rounding || (fit.height < step_power && noise < dither) {
+        let sinusoid = if steady { fit.sinusoid } else { neighbourhood.crest(lobe) };
+        let (height, (step_power, dither)) = (sinusoid.value.norm_sqr(), standards.quantisation);
+        if height < standards.rounding || (height < step_power && noise < dither) || !(clean || audible) {
             return Ok(Verdict::Rejected);
         }
 
-        let mut line = self.line(&fit, steady, noise, standards);
+        let wanted = standards.band.contains(&lobe.signed(sinusoid.position));
+        let mut line = Line {
+            sinusoid,
+            size: libm::sqrt(height),
+            error: fit.error,
+            noise,
+            extent: [lobe.radius; 2],
+            flags: if steady { Line::STEADY } else { 0 } | if wanted { Line::WANTED } else { 0 },
+        };
         if !clean {
             let Some(higher) = self.noise_on_higher_side(bin, tolerance)? else {
                 return Ok(Verdict::Rejected);
             };
-            if !audible
-                || fit.height < standards.cautious_ratio * higher
-                || !self.stands_apart(&line, higher)?
-            {
+            if height < standards.cautious_ratio * higher || !self.stands_apart(&line, higher)? {
                 return Ok(Verdict::Rejected);
             }
             line.noise = noise.min(higher);
@@ -154,22 +160,6 @@ impl<T: Real> Spectrum<'_, T> {
             }
         }
         Ok(neighbourhood.fit(lobe))
-    }
-
-    fn line(&self, fit: &Fit, steady: bool, noise: f64, standards: &Standards) -> Line {
-        let mut sinusoid = fit.sinusoid;
-        if !steady {
-            sinusoid.value *= libm::sqrt(fit.height / sinusoid.value.norm_sqr());
-        }
-        let wanted = standards.band.contains(&self.lobe.signed(sinusoid.position));
-        Line {
-            sinusoid,
-            size: libm::sqrt(sinusoid.value.norm_sqr()),
-            error: fit.error,
-            noise,
-            extent: [self.lobe.radius; 2],
-            flags: if steady { Line::STEADY } else { 0 } | if wanted { Line::WANTED } else { 0 },
-        }
     }
 
     /// The greater of the noise levels on the two sides, so that a slope or a filter's edge is no line.

@@ -38,7 +38,9 @@ pub struct Lobe {
     /// Side lobes at `d` unpadded bins are below `falloff[0]/d + falloff[1]/d³`.
     falloff: [f64; 2],
     /// The Cholesky factor of the covariance of noise in five such bins.
-    pub(super) noise_factor: [[f64; 5]; 5],
+    noise_factor: [[f64; 5]; 5],
+    /// The weights of those bins that give the spectrum a third and two thirds of a pitch above the middle one.
+    pub(super) between: [[f64; 5]; 2],
 }
 
 impl Lobe {
@@ -63,6 +65,7 @@ impl Lobe {
             slope: 0.0,
             falloff: [0.0; 2],
             noise_factor: [[0.0; 5]; 5],
+            between: [[0.0; 5]; 2],
         };
         let mean = lobe.shape(0.0);
         (lobe.per_mean, lobe.gain) = (mean.recip(), mean * lobe.len);
@@ -79,28 +82,44 @@ impl Lobe {
         });
         lobe.falloff = [far, 1.3 * near.fold(0.0, f64::max)];
 
-        let covariances = lobe.noise_covariances();
+        let squares: [f64; POINTS] =
+            core::array::from_fn(|point| window.weight(abscissa(point))).map(|w| w * w);
+        let covariances = lobe.noise_covariances(&squares, 0.0);
         lobe.noise_gain = covariances[0] * lobe.len;
         lobe.noise_span = (1.3 * covariances[0] / (mean * mean)).min(1.0 + 2.0 * (half_width - 1.0)) / fill;
-        lobe.noise_factor = cholesky(covariances.map(|covariance| covariance / covariances[0]));
+        // Without a good deal of loading, a fit would lean on differences so small that any leakage swamps them.
+        lobe.noise_factor = cholesky(covariances, 4e-3);
+        let factor = cholesky(covariances, 1e-4);
+        lobe.between = [1.0, 2.0].map(|thirds| {
+            solve_upper(
+                &factor,
+                solve_lower(
+                    &factor,
+                    lobe.noise_covariances(&squares, -2.0 - thirds / 3.0).map(|c| c / covariances[0]),
+                ),
+            )
+        });
         lobe
     }
 
-    /// The covariance of white noise in bins zero to four pitches apart: the spectrum of the squared window.
-    fn noise_covariances(&self) -> [f64; 5] {
-        const POINTS: u32 = 24;
+    /// The covariance of white noise at distances of `first` pitches and up to four more. It is the
+    /// spectrum of the squared window.
+    fn noise_covariances(&self, squares: &[f64; POINTS], first: f64) -> [f64; 5] {
         let mut covariances = [0.0; 5];
-        for point in 0..POINTS {
-            let x = (f64::from(point) + 0.5) / f64::from(POINTS);
-            let weight = self.window.weight(x);
-            let step = cis_pi(x * self.pitch as f64 * self.fill);
-            let mut term = Complex::from(weight * weight / f64::from(POINTS));
+        for (point, square) in squares.iter().enumerate() {
+            let angle = abscissa(point) * self.pitch as f64 * self.fill;
+            let (mut term, step) = (cis_pi(angle * first) * (square / POINTS as f64), cis_pi(angle));
             for covariance in &mut covariances {
                 *covariance += term.re;
                 term *= step;
             }
         }
         covariances
+    }
+
+    /// Combines five bins a pitch apart so that their noise is independent.
+    pub(super) fn whiten(&self, values: [f64; 5]) -> [f64; 5] {
+        solve_lower(&self.noise_factor, values)
     }
 
     /// The lobe of a unit tone, `distance` from its middle.
@@ -153,18 +172,40 @@ impl Lobe {
     }
 }
 
-/// The lower factor of the symmetric matrix with these diagonals.
-fn cholesky(diagonals: [f64; 5]) -> [[f64; 5]; 5] {
-    // Without it the fit would lean on differences so small that any leakage swamps them.
-    const LOADING: f64 = 0.004;
+/// Half the window is integrated over this many points.
+const POINTS: usize = 16;
+
+fn abscissa(point: usize) -> f64 {
+    (point as f64 + 0.5) / POINTS as f64
+}
+
+/// The lower factor of the symmetric matrix with these diagonals, scaled to a main one of `1 + loading`.
+fn cholesky(diagonals: [f64; 5], loading: f64) -> [[f64; 5]; 5] {
     let mut factor = [[0.0; 5]; 5];
     for i in 0..5 {
         for j in 0..=i {
-            let rest = diagonals[i - j] - (0..j).map(|k| factor[i][k] * factor[j][k]).sum::<f64>();
-            factor[i][j] = if i == j { libm::sqrt(rest + LOADING) } else { rest / factor[j][j] };
+            let rest =
+                diagonals[i - j] / diagonals[0] - (0..j).map(|k| factor[i][k] * factor[j][k]).sum::<f64>();
+            factor[i][j] = if i == j { libm::sqrt(rest + loading) } else { rest / factor[j][j] };
         }
     }
     factor
+}
+
+#[inline]
+fn solve_lower(factor: &[[f64; 5]; 5], mut values: [f64; 5]) -> [f64; 5] {
+    for i in 0..5 {
+        values[i] =
+            (values[i] - (0..i).map(|j| factor[i][j] * values[j]).sum::<f64>()) * factor[i][i].recip();
+    }
+    values
+}
+
+fn solve_upper(factor: &[[f64; 5]; 5], mut values: [f64; 5]) -> [f64; 5] {
+    for i in (0..5).rev() {
+        values[i] = (values[i] - (i + 1..5).map(|j| factor[j][i] * values[j]).sum::<f64>()) / factor[i][i];
+    }
+    values
 }
 
 #[cfg(test)]

@@ -209,13 +209,13 @@ impl Search for Peaks {
     fn prepare(&self, request: &Request) -> Prepared {
         let lobe = Lobe::new(self.window, request.len.max(SHORTEST), request.padded, !request.complex);
         let ratio = libm::log(request.len as f64) + 7.0;
-        // A median of few bins is often too low. This ratio is passed by noise as rarely as the plain
-        // one would be if the floor were known.
+        // Noise should pass this ratio as rarely as one bin passes the plain one, though a median of few
+        // bins is often too low, and the top of a line may lie anywhere between bins.
         let geometry =
             Geometry { len: request.len, rows: 1, columns: request.padded, complex: request.complex };
         let comb = Comb::new(&geometry);
         let independent = comb.samples.min(128) as f64 * (comb.stride as f64 / lobe.noise_span).min(1.0);
-        let cautious_ratio = 0.5 * independent * libm::expm1(2.0 * ratio / independent);
+        let cautious_ratio = 0.5 * independent * libm::expm1(2.0 * (ratio + 1.5) / independent);
         // Noise is smoother under a wide lobe, and fits it more often. Under a narrow one it seldom
         // does, while other tones' side lobes spoil every fit.
         let width = lobe.noise_span / lobe.pitch as f64;

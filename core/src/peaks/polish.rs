@@ -3,7 +3,7 @@
 use num_complex::Complex;
 
 use super::floor::{self, Level};
-use super::judge::{NOISE_ERROR, Standards};
+use super::judge::{NOISE_ERROR, Standards, Verdict};
 use super::lines::Line;
 use super::spectrum::Spectrum;
 use crate::trig::nearest;
@@ -30,10 +30,18 @@ impl<T: Real> Spectrum<'_, T> {
             let Some(skipped) = self.lines.all()[next..].iter().position(is_peak) else { break };
             let mut line = self.lines.all()[next + skipped];
             done = line.position() + 1.0;
-            line.noise = self.noise_under_leakage(&line)?;
-            self.lines.all_mut()[next + skipped].noise = line.noise;
-            if line.error > NOISE_ERROR * line.noise {
-                self.find_neighbours(&line, standards)?;
+            // Each neighbour that is taken out uncovers the leakage of the next.
+            while !self.is_limited_by_noise(&line) && self.find_neighbours(&line, standards)? {
+                let Some(&refitted) = self.lines.claim(line.position()) else { break };
+                if core::mem::replace(&mut line, refitted).error < 2.0 * line.error {
+                    break;
+                }
+            }
+        }
+        for index in 0..self.lines.all().len() {
+            let line = self.lines.all()[index];
+            if is_peak(&line) {
+                self.lines.all_mut()[index].noise = self.noise_under_leakage(&line)?;
             }
         }
 
@@ -57,6 +65,13 @@ impl<T: Real> Spectrum<'_, T> {
             }
         }
         Ok(())
+    }
+
+    /// Whether noise explains a line's error, so that the buckets beside it can stay shut.
+    /// In a short spectrum, a floor that would explain it may itself be other lines.
+    fn is_limited_by_noise(&mut self, line: &Line) -> bool {
+        let [before, after] = self.floor.beside(self.segment_of(line.position() as i64));
+        self.floor.comb.stride > 1 && line.error <= 1.3 * NOISE_ERROR * before.min(after)
     }
 
     fn reaches_a_peak(&self, index: usize, tolerance: f64, is_peak: impl Fn(&Line) -> bool + Copy) -> bool {
@@ -127,10 +142,10 @@ impl<T: Real> Spectrum<'_, T> {
     }
 
     /// Accepts the weaker lines that leak into a peak's bins, so that they can be subtracted.
-    /// A bucket stays shut if its energy shows that it holds none.
-    fn find_neighbours(&mut self, line: &Line, standards: &Standards) -> Result<(), Error> {
-        let lobe = self.lobe;
-        let harmful = (HARMLESS * line.size).max(0.5 * libm::sqrt(line.noise));
+    /// A bucket stays shut if its energy shows that it holds none. Says whether there were any.
+    fn find_neighbours(&mut self, line: &Line, standards: &Standards) -> Result<bool, Error> {
+        let (lobe, mut found) = (self.lobe, false);
+        let harmful = (HARMLESS * line.size).max(0.3 * libm::sqrt(line.noise.min(line.error)));
         for step in lobe.radius as i64..(NEIGHBOUR_REACH * lobe.pitch as f64) as i64 {
             let least = lobe.scallop * harmful / lobe.envelope((step - 2 * lobe.pitch) as f64);
             if least > line.size {
@@ -143,10 +158,10 @@ impl<T: Real> Spectrum<'_, T> {
                     && self.lines.claim(bin as f64).is_none()
                     && self.raw(bin)?.norm_sqr() >= least * least
                 {
-                    self.judge(bin, standards)?;
+                    found |= matches!(self.judge(bin, standards)?, Verdict::Accepted | Verdict::Clean);
                 }
             }
         }
-        Ok(())
+        Ok(found)
     }
 }

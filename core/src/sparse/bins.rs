@@ -120,12 +120,7 @@ impl Search for Bins {
 
         let list = &mut shortlist.finish()[..wanted.min(self.k)];
         let unscale = buckets.load.scale.recip();
-        for bin in list.iter_mut() {
-            bin.value = bin.value.scale(unscale);
-            if !geometry.complex && (bin.index == 0 || 2 * bin.index == geometry.len) {
-                bin.value.im = T::zero();
-            }
-        }
+        list.iter_mut().for_each(|bin| bin.value = bin.value.scale(unscale));
         if unscale > T::one()
             && list.iter().any(|bin| !(bin.value.re.is_finite() && bin.value.im.is_finite()))
         {

@@ -1,0 +1,11 @@
+//! `bins` and `peaks` through the library, against an f64 dense FFT and against known tones.
+
+mod accuracy;
+mod conformance;
+mod errors;
+mod oracle;
+mod peak_rules;
+mod properties;
+mod recordings;
+mod rigs;
+mod signals;
