@@ -40,7 +40,8 @@ impl Report {
     pub fn row(&mut self, row: &Row<'_>) {
         let ratio = row.peer / row.ours;
         let missed = ratio < row.target;
-        let target = format!("{}{}×", if missed { "MISS " } else { "" }, row.target);
+        let verdict = if missed { "MISS " } else { "" };
+        let target = if row.target > 0.0 { format!("{verdict}{}×", row.target) } else { String::new() };
         let cells =
             [&[duration(row.ours), duration(row.peer), format!("{ratio:.2}×"), target], row.further].concat();
         print_cells(row.name, &cells);

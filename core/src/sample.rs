@@ -125,7 +125,7 @@ impl<S: Sample, A: Samples<S> + ?Sized> Source<S::Real> for Converted<'_, S, A> 
     }
 
     fn expect(&self, start: usize, len: usize) {
-        if let Some(parts) = self.parts().and_then(|parts| parts.get(start..start + len)) {
+        if let Some(parts) = self.parts().and_then(|parts| parts.get(start..)?.get(..len)) {
             prefetch_slice(parts);
         }
     }

@@ -137,6 +137,10 @@ impl Window {
             let continuous = if square > 0.0 { libm::sinh(root) } else { sin_pi(root / PI) } / root;
             return edge * (continuous + sine * (cosecant(bins, len) - 1.0 / (PI * bins)));
         }
+        if self == Self::Hann && bins.abs() < 0.02 * len {
+            // Sampling changes this by a millionth of the side lobes' envelope at most.
+            return sine / (2.0 * PI * bins * (1.0 - bins) * (1.0 + bins));
+        }
         let cosines = self.cosines();
         let (mut sum, mut factor, mut m) = (cosines[0] * cosecant(bins, len), 0.5, 0.0);
         for weight in &cosines[1..] {

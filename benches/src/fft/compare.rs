@@ -18,22 +18,12 @@ pub enum Goal {
 }
 
 pub fn one_thread() -> Cpu {
-    let cpu = Cpu::new().threads(Threads::AtMost(1));
-    std::env::var("ROWS").map_or(cpu.clone(), |rows| cpu.rows(rows.parse().unwrap()))
+    Cpu::new().threads(Threads::AtMost(1))
 }
 
 /// Runs `job` on `samples` from a plan made now.
 pub fn contender<'a, S: Sample, J: Job + 'a>(cpu: &Cpu, job: J, samples: &'a [S]) -> Contender<'a> {
     let mut plan = cpu.plan(samples.len(), job).expect("a plan");
-    if std::env::var("SHOW").is_ok() {
-        let r = plan.run(samples).unwrap();
-        let (r, l) = (r.report, r.len());
-        println!("{l} {r:?} {plan:?}");
-    }
-    if std::env::var("SPIN").is_ok() {
-        println!("{}", duration(mean_over(&mut || drop(black_box(plan.run(samples))), 1.5)));
-        std::process::exit(0)
-    }
     Box::new(move || {
         black_box(plan.run(black_box(samples)).expect("a result"));
     })
@@ -111,13 +101,16 @@ fn check<T: Value>(ours: &[spectile::Bin<T>], dense: &[(usize, Complex<T>)]) {
 
 /// The time of oxifft's sparse FFT, and how many of the true bins it gives. It takes complex samples only.
 fn time_oxifft<T: Value>(values: &[T], width: usize, dense: &[(usize, Complex<T>)]) -> Option<[String; 2]> {
-    if width != 2 || dense.len() > 50 || std::env::var("SHOW").is_ok() {
+    if width != 2 || dense.len() > 50 {
         return None;
     }
     let samples: Vec<_> =
         values.chunks_exact(2).map(|parts| oxifft::Complex::new(parts[0], parts[1])).collect();
     let plan = oxifft::SparsePlan::new(samples.len(), dense.len(), oxifft::Flags::MEASURE)?;
-    let found = plan.execute(&samples).indices;
+    let Ok(found) = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| plan.execute(&samples).indices))
+    else {
+        return Some(["panics".into(), String::new()]);
+    };
     let right = dense.iter().filter(|(index, _)| found.contains(index)).count();
     let seconds = mean_over(&mut || drop(black_box(plan.execute(&samples))), 0.02);
     Some([duration(seconds), format!("{right} of {}", dense.len())])

@@ -131,8 +131,8 @@ fn threads(report: &mut Report) {
         duel(report, "two threads, bins k=50", bits, (1.6, "one thread"), |samples| {
             race(&mut both.each_ref().map(|cpu| contender(cpu, Bins::top(50), samples)))
         });
-        duel(report, "two threads, peaks k=100", bits, (1.6, "one thread"), |samples| {
-            race(&mut both.each_ref().map(|cpu| contender(cpu, Peaks::top(100), samples)))
+        duel(report, "two threads, peaks k=10", bits, (1.6, "one thread"), |samples| {
+            race(&mut both.each_ref().map(|cpu| contender(cpu, Peaks::top(10), samples)))
         });
     }
 }
@@ -149,7 +149,7 @@ fn planning(report: &mut Report) {
 }
 
 fn capped(report: &mut Report) {
-    for (share, target) in [(8, 0.9), (32, 0.0), (64, 0.0)] {
+    for (share, target) in [(8, 0.9), (16, 0.0), (32, 0.0)] {
         duel(
             report,
             &format!("cap of 1/{share} of the input, bins k=50"),

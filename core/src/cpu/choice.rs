@@ -20,8 +20,8 @@ pub struct Resources {
     pub rows: Option<usize>,
 }
 
-/// Signals up to this size stay in the L2 cache, and need no prefetching or wide panels.
-const CACHED_BYTES: usize = 512 << 10;
+/// Signals up to this size stay in the last cache, and need no prefetching.
+const CACHED_BYTES: usize = 12 << 20;
 /// A panel of this size leaves room in the L2 cache for what streams past it.
 const PANEL_BYTES: usize = 512 << 10;
 /// Memory is read near its full speed in runs of this length.
@@ -73,18 +73,21 @@ impl Layout {
         let group_bytes = self.group_len() * self.value_bytes;
         let least = self.total_bytes(request);
         let allowed = least + (resources.cap - least) / 2;
-        if signal_bytes > CACHED_BYTES && group_bytes >= 32 {
-            self.groups = max(min(RUN_BYTES, PANEL_BYTES / self.geometry.rows), 256) / group_bytes;
-            self.lookahead = 1;
+        self.prefetches = signal_bytes > CACHED_BYTES;
+        let run_bytes = if self.prefetches {
+            RUN_BYTES
         } else {
-            self.groups = max(min(256, PANEL_BYTES / self.geometry.rows) / group_bytes, 1);
-        }
-        self.groups = min(self.groups, self.groups_in_row().div_ceil(2));
+            min(RUN_BYTES / 2, max(PANEL_BYTES / self.geometry.rows, 256))
+        };
+        // Without SIMD there is no cache to feed, and memory is scarce.
+        self.groups = if group_bytes >= 32 { run_bytes / group_bytes } else { 1 };
+        let workers = max(min(resources.workers, signal_bytes / WORKER_BYTES), 1);
+        self.groups = min(self.groups, self.groups_in_row().div_ceil(2 * workers));
         while self.groups > 1 && self.total_bytes(request) > allowed {
             self.groups /= 2;
         }
         let affordable = 1 + (allowed - self.total_bytes(request)) / max(self.part_bytes(), 1);
-        self.workers = max(min(min(resources.workers, affordable), signal_bytes / WORKER_BYTES), 1);
+        self.workers = min(min(workers, affordable), self.panels());
 
         let (mut fits, mut too_many) = (1, self.geometry.buckets() + 1);
         self.slots = self.geometry.buckets();
@@ -104,29 +107,29 @@ impl Layout {
     const fn cost(&self, request: &Request) -> f32 {
         let geometry = self.geometry;
         let values = 0.5 * (geometry.rows * self.row_len()) as f32;
+        let whole_len = Self::whole_dense_len(geometry.padded(), geometry.complex);
+        let whole = (dense_cost(whole_len, self.value_bytes) + 100.0) * whole_len as f32 / values;
         if geometry.is_whole() {
-            return dense_cost(self.dense_len(), self.value_bytes) * self.dense_len() as f32 / values + 100.0;
+            return whole;
         }
         let group_bytes = self.group_len() * self.value_bytes;
-        let mut sweep = 0.0;
+        let mut sweep = 100.0;
         let mut stage = 0;
         while stage < self.radices().len() {
             sweep += match self.radices()[stage] {
-                1 | 2 => 35.0,
-                3 | 4 => 42.0,
-                5 | 8 => 55.0,
-                _ => 70.0,
-            };
+                1..=3 => 45.0,
+                4 | 5 => 58.0,
+                7 | 8 => 65.0,
+                _ => 95.0,
+            } * 32.0
+                * self.value_bytes as f32
+                / group_bytes as f32;
             stage += 1;
         }
-        sweep *= 16.0 * self.value_bytes as f32 * 2.0 / group_bytes as f32;
         sweep *= (self.groups_in_row() * self.group_len()) as f32 / self.row_len() as f32;
-        if self.lookahead > 0 {
-            sweep += 30.0 * RUN_BYTES as f32 / (self.groups * group_bytes) as f32;
-        }
-        if self.groups * group_bytes * geometry.rows > PANEL_BYTES {
-            sweep += 100.0;
-        }
+        let panel_bytes = (self.groups * group_bytes * geometry.rows) as f32;
+        sweep += 100.0 * (panel_bytes / PANEL_BYTES as f32).min(3.0)
+            + 30_000.0 / (self.groups * group_bytes) as f32;
 
         // Noise as strong as the tones outweighs them until each has about eight buckets to itself.
         let buckets = geometry.buckets() as f32;
@@ -142,15 +145,20 @@ impl Layout {
             dense_cost(geometry.columns, self.value_bytes) + 250.0 + 100_000.0 / geometry.columns as f32;
         let passes = (share * buckets / self.slots as f32).max(1.0);
         let bookkeeping = (12_000.0 * buckets + 1_000_000.0) / values;
-        passes * sweep + share * open + bookkeeping
+        // At its worst, a split must not be much slower than the dense transform.
+        let regret = (sweep + open + bookkeeping - 1.15 * whole).max(0.0);
+        passes * sweep + share * open + bookkeeping + 4.0 * regret
     }
 }
 
 const fn dense_cost(len: usize, value_bytes: usize) -> f32 {
     let bits = len.ilog2() as f32;
-    let uncached = (len * 2 * value_bytes).ilog2().saturating_sub(18) as f32;
+    // rustfft takes further passes over more than 512 values, and slows as they leave each cache.
+    let size = (len * 2 * value_bytes).ilog2();
+    let uncached = 0.3 * size.saturating_sub(12) as f32 + 0.7 * size.saturating_sub(18) as f32;
     let awkward = match rough_part(len) {
-        1 if len.is_multiple_of(8) => 1.0,
+        1 if len.is_power_of_two() => 1.0,
+        1 if len.is_multiple_of(8) => 1.25,
         1 => 1.6,
         ..=31 => 2.5,
         _ => 6.0,

@@ -25,9 +25,12 @@ pub struct Layout {
     pub(super) slots: usize,
     /// How many groups of columns make a panel. A group is two vectors of values.
     pub(super) groups: usize,
-    /// How many rows ahead the first stage prefetches; none for a signal that fits in the cache.
-    pub(super) lookahead: usize,
+    /// Whether the signal is too large for any cache, so that prefetching pays.
+    pub(super) prefetches: bool,
+    /// How many rows a share has.
+    span: usize,
     pub(super) directory: Directory,
+    dense_scratch_len: usize,
     lanes: usize,
     radices: [u8; MOST_STAGES],
     stages: usize,
@@ -58,12 +61,15 @@ impl Layout {
             workers: 1,
             slots: 1,
             groups: 1,
-            lookahead: 0,
+            prefetches: false,
+            span: if rows == 1 { 1 } else { rows / radices[0] as usize },
             directory: Directory::EMPTY,
+            dense_scratch_len: 0,
             lanes,
             radices,
             stages,
         };
+        layout.dense_scratch_len = library.scratch_len(layout.dense_len());
         layout.directory = Directory::new(&layout);
         layout
     }
@@ -91,7 +97,12 @@ impl Layout {
     /// The length of the dense transform that it needs.
     pub const fn dense_len(&self) -> usize {
         let Geometry { columns, complex, .. } = self.geometry;
-        if self.geometry.is_whole() && !complex && columns.is_multiple_of(2) { columns / 2 } else { columns }
+        if self.geometry.is_whole() { Self::whole_dense_len(columns, complex) } else { columns }
+    }
+
+    /// Real samples are transformed two to a complex value, unless there is an odd one over.
+    pub(super) const fn whole_dense_len(len: usize, complex: bool) -> usize {
+        if !complex && len.is_multiple_of(2) { len / 2 } else { len }
     }
 
     /// The memory that its tables take.
@@ -109,7 +120,7 @@ impl Layout {
         let [panel, energies, staged] = self.workspace_lens();
         let value = self.value_bytes;
         let sweep = room(panel, value) + room(energies, value) + room(staged, value);
-        let open = room(self.library.scratch_len(self.dense_len()), 2 * value);
+        let open = room(self.dense_scratch_len, 2 * value);
         if sweep > open { sweep } else { open }
     }
 
@@ -119,7 +130,11 @@ impl Layout {
             return [0; 3];
         }
         let width = self.groups * self.group_len();
-        [width * self.group_stride(), self.geometry.rows * self.lanes, width * FIRST_RADIX]
+        [
+            self.shares() * self.share_stride() * self.group_len(),
+            self.geometry.rows * self.lanes,
+            width * FIRST_RADIX,
+        ]
     }
 
     pub(super) const fn radices(&self) -> &[u8] {
@@ -137,7 +152,12 @@ impl Layout {
     }
 
     pub(super) const fn groups_in_row(&self) -> usize {
-        self.row_len().div_ceil(self.group_len())
+        self.whole_groups(self.row_len()) >> self.group_len().trailing_zeros()
+    }
+
+    /// `values`, rounded up to whole groups. A group's length is a power of two, which spares a division.
+    pub(super) const fn whole_groups(&self, values: usize) -> usize {
+        (values + self.group_len() - 1) & !(self.group_len() - 1)
     }
 
     pub(super) const fn panels(&self) -> usize {
@@ -150,14 +170,30 @@ impl Layout {
         index * self.groups..self.groups_in_row().min((index + 1) * self.groups)
     }
 
-    /// The distance between a panel's groups of columns; odd, so that they fall in different cache sets.
-    pub(super) const fn group_stride(&self) -> usize {
-        self.geometry.rows | 1
+    /// The first stage splits the rows into this many shares, each an independent transform.
+    const fn shares(&self) -> usize {
+        self.radices[0] as usize
     }
 
-    /// How many rows of one group to finish at a time.
-    pub(super) const fn l1_rows(&self) -> usize {
-        16 * 1024 / (self.group_len() * self.value_bytes)
+    /// Within a share, from one group of columns to the next. Odd, to spread them over the cache's sets.
+    pub(super) const fn group_stride(&self) -> usize {
+        self.span | 1
+    }
+
+    /// From one share to the next, and odd for the same reason.
+    pub(super) const fn share_stride(&self) -> usize {
+        (self.groups * self.group_stride()) | 1
+    }
+
+    /// Where in a panel the transform leaves the first group of `row`, whose position is `position`.
+    #[inline(always)]
+    pub(super) const fn panel_place(&self, row: usize, position: usize) -> usize {
+        position + (row & (self.shares() - 1)) * (self.share_stride() - self.span)
+    }
+
+    /// How many groups to finish at a time.
+    pub(super) const fn l1_groups(&self) -> usize {
+        32 * 1024 / (self.group_len() * self.value_bytes)
     }
 
     /// How many values make a slot. The last group is not the row's: it holds the row's greatest
@@ -166,9 +202,9 @@ impl Layout {
         let values = if self.geometry.is_whole() {
             2 * self.dense_len() + 2
         } else {
-            self.groups_in_row() * self.group_len() * 2 / self.geometry.width()
+            self.whole_groups(self.row_len()) << !self.geometry.complex as u32
         };
-        values.next_multiple_of(self.group_len()) + self.group_len()
+        self.whole_groups(values) + self.group_len()
     }
 
     /// Whether the window is applied in a step of its own, and not within the first stage.
@@ -187,8 +223,6 @@ const fn factorise(rows: usize, vector_bytes: usize) -> ([u8; MOST_STAGES], usiz
         return (radices, 0);
     }
     let (mut twos, mut odd) = (rows.trailing_zeros(), rows >> rows.trailing_zeros());
-    // Only AVX-512 has the registers for radix 16.
-    let widest = if vector_bytes == 64 { 4 } else { 3 };
     let first = match twos - (odd == 1) as u32 {
         0 | 1 => 0,
         2 => 2,
@@ -208,12 +242,21 @@ const fn factorise(rows: usize, vector_bytes: usize) -> ([u8; MOST_STAGES], usiz
             factor -= 2;
         }
     }
-    // As few stages as will do, of nearly equal radices, with the widest last: it has no twiddles.
-    let mut left = twos.div_ceil(widest);
+    // Radix 16 pays only where it saves a stage, and has no twiddles and all of AVX-512's registers.
+    let ends_in_16 = vector_bytes == 64 && twos >= 4 && twos % 3 == 1;
+    if ends_in_16 {
+        twos -= 4;
+    }
+    // As few stages as will do, of nearly equal radices, with the widest last.
+    let mut left = twos.div_ceil(3);
     while left > 0 {
         let bits = twos / left;
         radices[stages] = 1 << bits;
         (twos, left, stages) = (twos - bits, left - 1, stages + 1);
+    }
+    if ends_in_16 {
+        radices[stages] = 16;
+        stages += 1;
     }
     (radices, stages)
 }

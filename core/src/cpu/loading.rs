@@ -40,6 +40,23 @@ pub(super) fn direct_values<'a, T: Real>(layout: &Layout, load: &Load<'a, T>) ->
     load.source.values().filter(|_| load.scale == T::one() && !layout.windows_when_staging())
 }
 
+/// Stages each of `rows` that cannot be read where it lies, and warns the source of the row `ahead` of it.
+#[inline(never)]
+pub(super) fn stage_rows<'a, T: Real>(
+    layout: &Layout,
+    load: &Load<'_, T>,
+    taper: &Taper<'_, T>,
+    rows: impl Iterator<Item = (usize, &'a mut [T])>,
+    direct_rows: usize,
+    first_value: usize,
+    ahead: usize,
+) {
+    for (row, buffer) in rows.filter(|&(row, _)| row >= direct_rows) {
+        load.source.expect((row * layout.row_len() + first_value).wrapping_add(ahead), buffer.len());
+        stage(layout, load, taper, row, first_value, buffer);
+    }
+}
+
 /// Fills `buffer`, a whole number of groups, with `row` from `first_value` on.
 pub(super) fn stage<T: Real>(
     layout: &Layout,

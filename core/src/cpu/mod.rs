@@ -39,9 +39,10 @@ pub struct CpuBackend<'a, T> {
     dense: &'a dyn Dense<T>,
     team: &'a dyn Team,
     slots: &'a mut [T],
+    slot_len: usize,
     /// One part for each worker.
     parts: &'a mut [u8],
-    /// The first part holds the first panel, transformed.
+    /// Each part holds the panel of its own number, transformed.
     probed: bool,
     /// The greatest power of a whole signal, which its sweep has already opened.
     whole_power: T,
@@ -80,6 +81,7 @@ impl<'a, T: Real> CpuBackend<'a, T> {
             team,
             slots: arena.take(layout.slots * layout.slot_len()),
             parts: arena.take(layout.workers * layout.part_bytes()),
+            slot_len: layout.slot_len(),
             probed: false,
             whole_power: T::zero(),
         })
@@ -92,22 +94,29 @@ impl<'a, T: Real> CpuBackend<'a, T> {
         );
     }
 
-    /// Sets `energies` to `factor` times the sums of the first `workers` workers.
-    fn gather_energies(&mut self, workers: usize, factor: f64, energies: &mut [T]) {
+    /// Sets `energies` to `factor` times the workers' sums.
+    fn gather_energies(&mut self, factor: f64, energies: &mut [T]) {
         let (layout, tables, factor) = (self.layout, self.tables, T::of(factor));
         energies.fill(T::zero());
-        for part in self.parts.chunks_exact_mut(layout.part_bytes()).take(workers) {
+        for part in self.parts.chunks_exact_mut(layout.part_bytes()) {
             let sums = Workspace::new(layout, part).energies;
             T::dispatch(layout.level, AddEnergies { layout, tables, sums, factor, energies });
         }
     }
 
     #[inline]
-    fn opened(&self, row: Row) -> &[T] {
-        let len =
-            (2 * self.layout.geometry.bins_in(row.bucket as usize)).next_multiple_of(self.layout.group_len());
-        &self.slots[row.slot as usize * self.layout.slot_len()..][..len]
+    fn slot(&self, row: Row) -> &[T] {
+        &self.slots[row.slot as usize * self.slot_len..]
     }
+}
+
+/// Runs `task` on each worker's part, with the part's number.
+fn in_each_part(layout: &Layout, team: &dyn Team, parts: &mut [u8], task: impl Fn(usize, &mut [u8]) + Sync) {
+    let parts = SharedSlots::new(parts, layout.part_bytes());
+    // SAFETY: a team gives out each index once.
+    team.run(layout.workers, &mut [], 0, &|index, _| {
+        task(index, unsafe { parts.part(index, 0..layout.part_bytes()) })
+    });
 }
 
 #[inline]
@@ -122,7 +131,7 @@ fn check<T>(layout: &Layout, needed: usize, given: usize) -> Result<(), Error> {
 #[inline]
 fn trim_and_measure<T: Real>(layout: &Layout, bucket: usize, slot: &mut [T]) -> (T, T) {
     let len = 2 * layout.geometry.bins_in(bucket);
-    let row = &mut slot[..len.next_multiple_of(layout.group_len())];
+    let row = &mut slot[..layout.whole_groups(len)];
     row[len..].fill(T::zero());
     // A real signal's first and middle bins are real, whatever the rounding.
     let geometry = &layout.geometry;
@@ -150,12 +159,17 @@ impl<T: Real> Backend<T> for CpuBackend<'_, T> {
 
     fn probe(&mut self, load: Load<'_, T>, energies: &mut [T]) -> Result<(), Error> {
         let layout = self.layout;
-        Workspace::new(layout, self.parts).energies.fill(T::zero());
-        Self::transform(layout, self.tables, load, 0, self.parts);
+        let tables = self.tables;
+        in_each_part(layout, self.team, self.parts, |index, part| {
+            Workspace::new(layout, part).energies.fill(T::zero());
+            Self::transform(layout, tables, load, index, part);
+        });
         self.probed = true;
-        let share =
-            (layout.groups * layout.group_len()).min(layout.row_len()) as f64 / layout.row_len() as f64;
-        self.gather_energies(1, layout.geometry.columns as f64 / share, energies);
+        let probed = (layout.workers * layout.groups * layout.group_len()).min(layout.row_len());
+        self.gather_energies(
+            (layout.geometry.columns as f64) * (layout.row_len() as f64 / probed as f64),
+            energies,
+        );
         Ok(())
     }
 
@@ -172,22 +186,23 @@ impl<T: Real> Backend<T> for CpuBackend<'_, T> {
             return Ok(());
         }
 
-        let done = usize::from(core::mem::take(&mut self.probed));
-        for part in self.parts.chunks_exact_mut(layout.part_bytes()).skip(done) {
-            Workspace::new(layout, part).energies.fill(T::zero());
-        }
         let slots = SharedSlots::new(self.slots, layout.slot_len());
         let keep_rows = |index: usize, part: &mut [u8]| {
             let panel = Workspace::<T>::new(layout, part).panel;
             // SAFETY: each panel's index comes here once, and panels share no columns.
             T::dispatch(layout.level, unsafe { Keep::new(layout, tables, (index, panel), keep, &slots) });
         };
-        if done == 1 {
-            keep_rows(0, self.parts);
+        let done = if core::mem::take(&mut self.probed) { layout.workers } else { 0 };
+        if done > 0 {
+            in_each_part(layout, self.team, self.parts, keep_rows);
+        } else if energies.is_some() {
+            in_each_part(layout, self.team, self.parts, |_, part| {
+                Workspace::new(layout, part).energies.fill(T::zero())
+            });
         }
         // A worker takes a few panels in a row, as it prefetches each one during the last.
         let left = layout.panels() - done;
-        let run = left.div_ceil(8 * layout.workers).max(1);
+        let run = left.div_ceil(4 * layout.workers).max(1);
         self.team.run(left.div_ceil(run), self.parts, layout.part_bytes(), &|task, part| {
             for index in (done + task * run..layout.panels()).take(run) {
                 Self::transform(layout, tables, load, index, part);
@@ -195,7 +210,7 @@ impl<T: Real> Backend<T> for CpuBackend<'_, T> {
             }
         });
         if let Some(energies) = energies {
-            self.gather_energies(layout.workers, layout.geometry.columns as f64 * margin, energies);
+            self.gather_energies(layout.geometry.columns as f64 * margin, energies);
         }
         Ok(())
     }
@@ -215,11 +230,13 @@ impl<T: Real> Backend<T> for CpuBackend<'_, T> {
             if layout.workers == 1 { rows.len().max(1) } else { (SHARED_OPENING / 2).div_ceil(columns) };
         self.team.run(rows.len().div_ceil(run), self.parts, layout.part_bytes(), &|task, part| {
             let scratch = Arena::new(part).take(dense.scratch_len());
-            for row in rows[task * run..].iter().take(run) {
+            let rows = &rows[task * run..rows.len().min((task + 1) * run)];
+            for (index, row) in rows.iter().enumerate() {
                 let bucket = row.bucket as usize;
+                let ahead = rows.get(index + 1).map_or(0, |next| (next.slot - row.slot) as usize * slot_len);
                 // SAFETY: the rows' slots differ, and each row belongs to one task.
                 let slot = unsafe { slots.part(row.slot as usize, 0..slot_len) };
-                T::dispatch(layout.level, Twiddle { tables, bucket, columns, row: slot });
+                T::dispatch(layout.level, Twiddle { tables, bucket, columns, row: slot, ahead });
                 dense.transform(cast_slice_mut(&mut slot[..2 * columns]), scratch);
                 slot[slot_len - 1] = trim_and_measure(layout, bucket, slot).0;
             }
@@ -237,11 +254,12 @@ impl<T: Real> Backend<T> for CpuBackend<'_, T> {
         shortlist: &mut Shortlist<'_, T>,
     ) -> Result<(), Error> {
         let (geometry, bucket) = (&self.layout.geometry, row.bucket as usize);
-        T::dispatch(self.layout.level, Select { geometry, bucket, row: self.opened(row), gates, shortlist });
+        let row = &self.slot(row)[..self.layout.whole_groups(2 * geometry.bins_in(bucket))];
+        T::dispatch(self.layout.level, Select { geometry, bucket, row, gates, shortlist });
         Ok(())
     }
 
     fn bins(&mut self, row: Row) -> Result<&[Complex<T>], Error> {
-        Ok(&cast_slice(self.opened(row))[..self.layout.geometry.bins_in(row.bucket as usize)])
+        Ok(cast_slice(&self.slot(row)[..2 * self.layout.geometry.bins_in(row.bucket as usize)]))
     }
 }

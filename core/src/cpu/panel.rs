@@ -4,6 +4,8 @@
 //! imaginary parts of one. The transform is by decimation in frequency and in place, which leaves
 //! each bucket at a digit-reversed position.
 
+use core::ops::Range;
+
 use bytemuck::{cast_slice, cast_slice_mut};
 use num_complex::Complex;
 
@@ -14,14 +16,14 @@ use super::tables::{Table, Tables};
 use crate::Real;
 use crate::backend::Load;
 use crate::scratch::Arena;
-use crate::simd::{Kernel, Lanes, prefetch};
+use crate::simd::{Kernel, Lanes, prefetch_lines};
 
 /// The widest first stage.
 pub(super) const FIRST_RADIX: usize = 8;
 
 /// A worker's buffers for a sweep.
 pub(super) struct Workspace<'a, T> {
-    /// The panel, one group of columns after another, [`Layout::group_stride`] groups apart.
+    /// The panel; see [`Layout::panel_place`].
     pub panel: &'a mut [T],
     /// A vector for each position, of its row's energy so far.
     pub energies: &'a mut [T],
@@ -63,6 +65,20 @@ macro_rules! with_radix {
     };
 }
 
+/// A loop over a butterfly's values that is sure to be unrolled, which keeps them in registers.
+macro_rules! unrolled {
+    ($index:ident < $radix:ident => $body:expr) => {
+        unrolled!($index, $radix, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+    };
+    ($index:ident, $radix:ident, $body:expr, $($value:literal)*) => {{$(
+        if const { $value < $radix } {
+            // The remainder keeps the dead branches in bounds.
+            let $index: usize = $value % $radix;
+            $body;
+        }
+    )*}};
+}
+
 impl<T: Real> Kernel<T> for Panel<'_, T> {
     type Output = ();
 
@@ -80,16 +96,24 @@ impl<T: Real> Kernel<T> for Panel<'_, T> {
         });
 
         // The first stage left independent transforms. Finish a few at a time, within the L1 cache.
-        let span = rows / first;
-        let batch = span * (layout.l1_rows() / span).max(1);
+        let (span, stride) = (rows / first, layout.group_stride());
         let twiddles = &self.tables.get::<Complex<T>>(Table::Twiddles)[span * (first - 1)..];
         let panel: &mut [Group<T, L>] = cast_slice_mut(self.workspace.panel);
         let energies: &mut [L::Block] = cast_slice_mut(self.workspace.energies);
         let groups = layout.panel_groups(self.index).len();
-        for (number, energies) in energies.chunks_mut(batch).enumerate() {
-            for columns in panel.chunks_exact_mut(layout.group_stride()).take(groups) {
-                let rows = &mut columns[number * batch..][..energies.len()];
-                finish(lanes, rows, energies, span, &radices[1..], twiddles, layout.l1_rows());
+        let batch = (layout.l1_groups() / span).max(1);
+        for (share, energies) in
+            panel.chunks_exact_mut(layout.share_stride()).zip(energies.chunks_exact_mut(span))
+        {
+            for values in share[..groups * stride].chunks_mut(batch * stride) {
+                finish(
+                    lanes,
+                    Strip { values, stride, energies },
+                    span,
+                    &radices[1..],
+                    twiddles,
+                    layout.l1_groups(),
+                );
             }
         }
     }
@@ -113,71 +137,86 @@ impl<T: Real> Panel<'_, T> {
                 let [cosines, sines]: [&[Group<T, L>]; 2] = taper.columns.map(cast_slice);
                 let offset = loading::offsets::<T, L>(lanes, &load, COMPLEX);
                 let direct = loading::direct_values(layout, &load).filter(|_| first_value + width <= row_len);
+                let direct = direct.and_then(|values| values.get(first_value..)).unwrap_or_default();
+                let direct_rows = direct.len().checked_sub(width).map_or(0, |spare| spare / row_len + 1);
                 let twiddles = self.tables.get::<Complex<T>>(Table::Twiddles);
                 let panel: &mut [Group<T, L>] = cast_slice_mut(self.workspace.panel);
+                let (group_stride, share_stride) = (layout.group_stride(), layout.share_stride());
+                let fetching = L::LEN > 1 && layout.prefetches && direct_rows > 0;
+
+                let unweighted = [T::zero(); 3];
+let (count, staged) = (groups.len(), &mut self.workspace.staged[..RADIX * width]);
+                assert!(count * group_stride <= share_stride && span <= group_stride);
+                let panel = &mut panel[..RADIX * share_stride];
+                let (cosines, sines) = if WINDOWED { (&cosines[..count], &sines[..count]) } else { (cosines, sines) };
 
                 for j in 0..span {
-                    // What this row's butterflies will want after a few more, here or in the next panel.
-                    let ahead = match j + layout.lookahead {
-                        later if later < span => layout.lookahead * row_len,
-                        later => (later - span).wrapping_sub(j).wrapping_mul(row_len).wrapping_add(width),
-                    };
-                    let mut inputs: [&[Group<T, L>]; RADIX] = [&[]; RADIX];
-                    let mut weights = [[T::zero(); 3]; RADIX];
-                    let mut staged = &mut *self.workspace.staged;
-                    for m in 0..RADIX {
-                        let row = j + m * span;
-                        let start = row * row_len + first_value;
-                        let values = match direct.and_then(|values| values.get(start..start + width)) {
-                            Some(values) => values,
-                            None => {
-                                let buffer;
-                                (buffer, staged) = staged.split_at_mut(width);
-                                load.source.expect(start.wrapping_add(ahead), width);
-                                loading::stage(layout, &load, &taper, row, first_value, buffer);
-                                buffer
-                            }
-                        };
-                        inputs[m] = &cast_slice(values)[..groups.len()];
-                        if WINDOWED {
-                            weights[m] = taper.rows[row];
-                        }
+                    // From a row to the one that the next butterflies want, here or in the next panel.
+                    let ahead = if j + 1 < span { row_len } else { width.wrapping_sub(j * row_len) };
+                    let last_row = j + (RADIX - 1) * span;
+                    if last_row >= direct_rows {
+                        let rows = (j..=last_row).step_by(span).zip(staged.chunks_exact_mut(width));
+                        loading::stage_rows(layout, &load, &taper, rows, direct_rows, first_value, ahead);
                     }
+                    let mut inputs = [core::ptr::null::<Group<T, L>>(); RADIX];
+                    let mut weights = [&unweighted; RADIX];
+                    unrolled!(m < RADIX => {
+                        let row = j + m * span;
+                        let (values, start) = if row < direct_rows { (direct, row * row_len) } else { (&*staged, m * width) };
+                        inputs[m] = values.as_ptr().wrapping_add(start).cast();
+                        if WINDOWED {
+                            weights[m] = &taper.rows[row];
+                        }
+                    });
                     let twiddles = &twiddles[j * (RADIX - 1)..][..RADIX - 1];
-                    let fetching = L::LEN > 1 && layout.lookahead > 0 && direct.is_some();
-                    for group in 0..groups.len() {
+                    for group in 0..count {
                         let mut x = [Pair::zero(lanes); RADIX];
                         if fetching {
-                            for input in inputs {
-                                let next = input.as_ptr().wrapping_add(group).cast::<T>().wrapping_add(ahead);
-                                for line in 0..size_of::<Group<T, L>>().div_ceil(64) {
-                                    prefetch(next.wrapping_byte_add(64 * line));
-                                }
-                            }
-                        }
-                        for m in 0..RADIX {
-                            x[m] = Pair::load(lanes, &inputs[m][group]);
+                            unrolled!(m < RADIX => prefetch_lines(inputs[m].wrapping_add(group).wrapping_byte_add(ahead.wrapping_mul(size_of::<T>()))));
+}
+                        unrolled!(m < RADIX => {
+                            // SAFETY: each input has `width` values, which is `count` groups: `direct_rows`
+                            // counts the rows that do, and `staged` was checked.
+                            x[m] = Pair::load(lanes, unsafe { &*inputs[m].add(group) });
                             if WINDOWED {
-                                let weight = loading::cosine_weights(
-                                    lanes,
-                                    weights[m],
-                                    &cosines[group],
-                                    &sines[group],
-                                );
+                                let weight = loading::cosine_weights(lanes, *weights[m], &cosines[group], &sines[group]);
                                 x[m] = loading::weigh(x[m] - offset, weight);
                             }
                             if COMPLEX {
                                 x[m] = x[m].unzip(lanes);
                             }
-                        }
+                        });
                         dft(lanes, &mut x);
-                        let outputs =
-                            &mut panel[group * layout.group_stride() + j..][..(RADIX - 1) * span + 1];
-                        store_twiddled(lanes, x, twiddles, outputs, span);
+                        // SAFETY: by the assertion, the first place is within the first of `RADIX` shares.
+                        let outputs = unsafe { Spaced::new(panel, group * group_stride + j, share_stride) };
+                        store_twiddled(lanes, x, twiddles, outputs);
                     }
                 }
             },
         );
+    }
+}
+
+/// Groups a fixed distance apart: the inputs or outputs of one butterfly.
+struct Spaced<'a, Item, const RADIX: usize> {
+    items: &'a mut [Item],
+    distance: usize,
+}
+
+impl<'a, Item, const RADIX: usize> Spaced<'a, Item, RADIX> {
+    /// # Safety
+    /// The last of them must be within `items`.
+    #[inline(always)]
+    unsafe fn new(items: &'a mut [Item], first: usize, distance: usize) -> Self {
+        // SAFETY: the first is no later than the last.
+        Self { items: unsafe { items.get_unchecked_mut(first..) }, distance }
+    }
+
+    #[inline(always)]
+    fn get(&mut self, index: usize) -> &mut Item {
+        assert!(index < RADIX);
+        // SAFETY: the last of them is within `items`, and this is no later.
+        unsafe { self.items.get_unchecked_mut(index * self.distance) }
     }
 }
 
@@ -186,60 +225,80 @@ fn store_twiddled<T: Real, L: Lanes<T>, const RADIX: usize>(
     lanes: L,
     x: [Pair<T, L>; RADIX],
     twiddles: &[Complex<T>],
-    outputs: &mut [Group<T, L>],
-    span: usize,
+    mut outputs: Spaced<'_, Group<T, L>, RADIX>,
 ) {
-    outputs[0] = x[0].store(lanes);
-    for q in 1..RADIX {
-        outputs[q * span] = x[q].times(lanes, Pair::splat(lanes, twiddles[q - 1])).store(lanes);
+    unrolled!(q < RADIX => {
+        // The first output has no twiddle.
+        let twiddled = if q == 0 { x[q] } else { x[q].times(lanes, Pair::splat(lanes, twiddles[q.wrapping_sub(1)])) };
+        *outputs.get(q) = twiddled.store(lanes);
+    });
+}
+
+/// Some rows of a few groups of columns, and those rows' energies.
+struct Strip<'a, T, L: Lanes<T>> {
+    values: &'a mut [Group<T, L>],
+    /// From one group of columns to the next.
+    stride: usize,
+    energies: &'a mut [L::Block],
+}
+
+impl<T, L: Lanes<T>> Strip<'_, T, L> {
+    #[inline(always)]
+    fn rows(&mut self, rows: Range<usize>) -> Strip<'_, T, L> {
+        Strip {
+            values: &mut self.values[rows.start..],
+            stride: self.stride,
+            energies: &mut self.energies[rows],
+        }
     }
 }
 
-/// Applies `radices` to each run of `len` rows, and adds the results' powers to `energies`.
+/// Applies `radices` to each run of `len` rows, and adds the results' powers to the energies.
 fn finish<T: Real, L: Lanes<T>>(
     lanes: L,
-    rows: &mut [Group<T, L>],
-    energies: &mut [L::Block],
+    mut strip: Strip<'_, T, L>,
     len: usize,
     radices: &[u8],
     twiddles: &[Complex<T>],
-    l1_rows: usize,
+    l1_groups: usize,
 ) {
-    let (radix, later) = (usize::from(radices[0]), &radices[1..]);
+    let (radix, later, rows) = (usize::from(radices[0]), &radices[1..], strip.energies.len());
     if later.is_empty() {
-        return with_radix!(radix, [2, 3, 4, 5, 7, 8; 16], RADIX => last_stage::<T, L, RADIX>(lanes, rows, energies));
+        return with_radix!(radix, [2, 3, 4, 5, 7, 8; 16], RADIX => last_stage::<T, L, RADIX>(lanes, strip));
     }
     let span = len / radix;
     let (own, twiddles) = twiddles.split_at(span * (radix - 1));
-    with_radix!(radix, [3, 4, 5, 7, 8; 16], RADIX => middle_stage::<T, L, RADIX>(lanes, rows, span, own));
-    let batch = if rows.len() > 2 * l1_rows { span * (l1_rows / span).max(1) } else { rows.len() };
-    for (rows, energies) in rows.chunks_mut(batch).zip(energies.chunks_mut(batch)) {
-        finish(lanes, rows, energies, span, later, twiddles, l1_rows);
+    with_radix!(radix, [3, 4, 5, 7; 8], RADIX => middle_stage::<T, L, RADIX>(lanes, strip.rows(0..rows), span, own));
+    let batch = if rows > l1_groups { span * (l1_groups / span).max(1) } else { rows };
+    for first in (0..rows).step_by(batch) {
+        finish(lanes, strip.rows(first..rows.min(first + batch)), span, later, twiddles, l1_groups);
     }
 }
 
 #[inline(never)]
 fn middle_stage<T: Real, L: Lanes<T>, const RADIX: usize>(
     lanes: L,
-    rows: &mut [Group<T, L>],
+    Strip { values, stride, energies }: Strip<'_, T, L>,
     span: usize,
     twiddles: &[Complex<T>],
 ) {
     lanes.enter(
         #[inline(always)]
         move || {
-            let mut rest = rows;
-            while let Some((run, later)) = rest.split_at_mut_checked(RADIX * span) {
-                for j in 0..span {
-                    let rows = &mut run[j..][..(RADIX - 1) * span + 1];
-                    let mut x = [Pair::zero(lanes); RADIX];
-                    for m in 0..RADIX {
-                        x[m] = Pair::load(lanes, &rows[m * span]);
+            let twiddles = &twiddles[..span * (RADIX - 1)];
+            for group in values.chunks_mut(stride) {
+                let mut rest = &mut group[..energies.len()];
+                while let Some((run, later)) = rest.split_at_mut_checked(RADIX * span) {
+                    for (j, twiddles) in (0..span).zip(twiddles.chunks_exact(RADIX - 1)) {
+                        // SAFETY: `j` is below `span`, and the run has `RADIX` spans.
+                        let mut rows = unsafe { Spaced::new(run, j, span) };
+                        let mut x = [Pair::zero(lanes); RADIX];
+                        unrolled!(m < RADIX => x[m] = Pair::load(lanes, rows.get(m)));
+                        dft(lanes, &mut x);
+                        store_twiddled(lanes, x, twiddles, rows);
                     }
-                    dft(lanes, &mut x);
-                    store_twiddled(lanes, x, &twiddles[j * (RADIX - 1)..][..RADIX - 1], rows, span);
+                    rest = later;
                 }
-                rest = later;
             }
         },
     );
@@ -248,23 +307,32 @@ fn middle_stage<T: Real, L: Lanes<T>, const RADIX: usize>(
 #[inline(never)]
 fn last_stage<T: Real, L: Lanes<T>, const RADIX: usize>(
     lanes: L,
-    rows: &mut [Group<T, L>],
-    energies: &mut [L::Block],
+    Strip { values, stride, energies }: Strip<'_, T, L>,
 ) {
     lanes.enter(
         #[inline(always)]
         move || {
-            let energies = energies.as_chunks_mut::<RADIX>().0;
-            for (rows, energies) in rows.as_chunks_mut::<RADIX>().0.iter_mut().zip(energies) {
-                let mut x = [Pair::zero(lanes); RADIX];
-                for m in 0..RADIX {
-                    x[m] = Pair::load(lanes, &rows[m]);
+            for (run, energies) in energies.as_chunks_mut::<RADIX>().0.iter_mut().enumerate() {
+                // The sums stay in registers if those are not all needed for the butterfly.
+                let in_registers = const { 3 * RADIX < L::REGISTERS };
+                let mut sums = [lanes.splat(T::zero()); RADIX];
+                let mut first = run * RADIX;
+                while let Some(rows) = values.get_mut(first..first + RADIX) {
+                    let mut x = [Pair::zero(lanes); RADIX];
+                    unrolled!(m < RADIX => x[m] = Pair::load(lanes, &rows[m]));
+                    dft(lanes, &mut x);
+                    unrolled!(q < RADIX => {
+                        rows[q] = x[q].store(lanes);
+                        let sum = if in_registers { sums[q] } else { lanes.load(&energies[q]) };
+                        sums[q] = lanes.mul_add(x[q].im, x[q].im, lanes.mul_add(x[q].re, x[q].re, sum));
+                        if !in_registers {
+                            energies[q] = lanes.store(sums[q]);
+                        }
+                    });
+                    first += stride;
                 }
-                dft(lanes, &mut x);
-                for q in 0..RADIX {
-                    rows[q] = x[q].store(lanes);
-                    let energy = lanes.mul_add(x[q].re, x[q].re, lanes.load(&energies[q]));
-                    energies[q] = lanes.store(lanes.mul_add(x[q].im, x[q].im, energy));
+                if in_registers {
+                    unrolled!(q < RADIX => energies[q] = lanes.store(lanes.load(&energies[q]) + sums[q]));
                 }
             }
         },

@@ -1,13 +1,14 @@
 //! Kernels on rows: from a panel into a slot, and from there to the input of the dense transform.
 
-use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
+use bytemuck::{cast_slice, cast_slice_mut};
+use num_complex::Complex;
 
 use super::butterfly::{Group, Pair};
 use super::layout::Layout;
 use super::slots::SharedSlots;
-use super::tables::{Table, Tables};
+use super::tables::{LANE_STEP, Table, Tables};
 use crate::Real;
-use crate::simd::{Kernel, Lanes, prefetch_slice};
+use crate::simd::{Kernel, Lanes, prefetch_lines, prefetch_slice};
 
 /// Copies a transformed panel's share of each kept row to its slot.
 pub(super) struct Keep<'a, T> {
@@ -53,14 +54,14 @@ impl<T: Real> Kernel<T> for Keep<'_, T> {
             }
             // SAFETY: as above.
             let out: &mut [Group<T, L>] = cast_slice_mut(unsafe { self.slots.part(slot, range.clone()) });
-            let position = positions[bucket as usize] as usize;
+            let place = |row: usize| self.layout.panel_place(row, positions[row] as usize);
+            let position = place(bucket as usize);
             if geometry.complex {
                 for (group, out) in out.iter_mut().enumerate() {
                     *out = Pair::load(lanes, &panel[group * stride + position]).store(lanes);
                 }
             } else {
-                let opposite =
-                    if bucket == 0 { 0 } else { positions[geometry.rows - bucket as usize] as usize };
+                let opposite = if bucket == 0 { 0 } else { place(geometry.rows - bucket as usize) };
                 for (group, out) in out.as_chunks_mut().0.iter_mut().enumerate() {
                     let value = Pair::load(lanes, &panel[group * stride + position]);
                     let (left, right) =
@@ -108,6 +109,8 @@ pub(super) struct Twiddle<'a, T> {
     pub bucket: usize,
     pub columns: usize,
     pub row: &'a mut [T],
+    /// How many values on the next row to be opened starts; it is prefetched.
+    pub ahead: usize,
 }
 
 impl<T: Real> Kernel<T> for Twiddle<'_, T> {
@@ -116,17 +119,26 @@ impl<T: Real> Kernel<T> for Twiddle<'_, T> {
     #[inline(always)]
     fn run<L: Lanes<T>>(self, lanes: L) {
         let roots = self.tables.roots::<T>();
-        let mut across = Group::<T, L>::zeroed();
-        for lane in 0..L::LEN.min(self.columns) {
-            let root = roots.get(self.bucket * lane);
-            (across[0].as_mut()[lane], across[1].as_mut()[lane]) = (root.re, root.im);
-        }
-        let across = Pair::load(lanes, &across);
+        let across = match self.tables.get::<Group<T, L>>(Table::LaneRoots).split_at_checked(LANE_STEP) {
+            Some((fine, coarse)) => Pair::load(lanes, &fine[self.bucket % LANE_STEP])
+                .times(lanes, Pair::load(lanes, &coarse[self.bucket / LANE_STEP])),
+            // One lane holds column 0 alone.
+            None => Pair::splat(lanes, Complex::from(T::one())),
+        };
         let groups: &mut [Group<T, L>] =
             cast_slice_mut(&mut self.row[..2 * self.columns.next_multiple_of(L::LEN)]);
-        for (index, group) in groups.iter_mut().enumerate() {
-            let twiddles = across.times(lanes, Pair::splat(lanes, roots.get(self.bucket * index * L::LEN)));
-            *group = Pair::load(lanes, group).times(lanes, twiddles).zip(lanes).store(lanes);
+        // Four groups share each look-up.
+        let mut steps = [across; 4];
+        for (index, step) in steps.iter_mut().enumerate().take(groups.len()).skip(1) {
+            *step = across.times(lanes, Pair::splat(lanes, roots.get(self.bucket * index * L::LEN)));
+        }
+        for (index, groups) in groups.chunks_mut(4).enumerate() {
+            let first = Pair::splat(lanes, roots.get(self.bucket * index * 4 * L::LEN));
+            for (group, step) in groups.iter_mut().zip(steps) {
+                prefetch_lines(core::ptr::from_ref(group).wrapping_byte_add(self.ahead * size_of::<T>()));
+                *group =
+                    Pair::load(lanes, group).times(lanes, step.times(lanes, first)).zip(lanes).store(lanes);
+            }
         }
     }
 }

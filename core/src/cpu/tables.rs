@@ -18,11 +18,17 @@ pub(super) enum Table {
     FineRoots,
     /// Every root whose step is a multiple of the number of fine ones.
     CoarseRoots,
+    /// For the first [`LANE_STEP`] buckets, and then for each multiple of that, a group with the roots
+    /// that turn the bucket's first columns.
+    LaneRoots,
     WindowRows,
     WindowFirstColumns,
     WindowSecondColumns,
     WindowPolynomial,
 }
+
+/// See [`Table::LaneRoots`].
+pub(super) const LANE_STEP: usize = 16;
 
 const TABLES: usize = Table::WindowPolynomial as usize + 1;
 
@@ -46,11 +52,15 @@ impl Directory {
             sizes[Table::Positions as usize] = geometry.rows * size_of::<u32>();
             sizes[Table::FineRoots as usize] = (1 << fine_bits) * 2 * value;
             sizes[Table::CoarseRoots as usize] = geometry.padded().div_ceil(1 << fine_bits) * 2 * value;
+            if layout.group_len() > 2 {
+                sizes[Table::LaneRoots as usize] =
+                    (LANE_STEP + geometry.buckets().div_ceil(LANE_STEP)) * layout.group_len() * value;
+            }
         } else if layout.dense_len() < geometry.columns {
             sizes[Table::FineRoots as usize] = (geometry.columns / 4 + 1) * 2 * value;
         }
         if let Some(window) = layout.window {
-            let columns = layout.row_len().next_multiple_of(layout.group_len()) * value;
+            let columns = layout.whole_groups(layout.row_len()) * value;
             sizes[Table::WindowRows as usize] = geometry.rows * 3 * value;
             sizes[Table::WindowFirstColumns as usize] = columns;
             sizes[Table::WindowSecondColumns as usize] = columns;
@@ -141,6 +151,16 @@ pub(super) fn fill<T: Real>(layout: &Layout, bytes: &mut [u8]) {
     for (roots, bits) in [(Table::FineRoots, 0), (Table::CoarseRoots, directory.fine_bits)] {
         for (step, entry) in table::<Complex<T>>(directory, bytes, roots).iter_mut().enumerate() {
             *entry = root(step << bits, geometry.padded());
+        }
+    }
+
+    for (index, group) in
+        table::<T>(directory, bytes, Table::LaneRoots).chunks_exact_mut(layout.group_len()).enumerate()
+    {
+        let bucket = index.checked_sub(LANE_STEP).map_or(index, |multiple| multiple * LANE_STEP);
+        let (re, im) = group.split_at_mut(group.len() / 2);
+        for (column, (re, im)) in re.iter_mut().zip(im).enumerate() {
+            Complex { re: *re, im: *im } = root(bucket * column, geometry.padded());
         }
     }
 

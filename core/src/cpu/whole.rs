@@ -23,12 +23,12 @@ pub(super) fn transform<T: Real>(
     scratch: &mut [Complex<T>],
 ) {
     let (len, dense_len) = (layout.row_len(), layout.dense_len());
-    // Real samples are transformed two to a complex value, unless there is an odd one over.
+
     let paired = len == 2 * dense_len;
     match loading::direct_values(layout, load).filter(|_| paired) {
         Some(values) => dense.transform_into(cast_slice(values), cast_slice_mut(&mut slot[..len]), scratch),
         None => {
-            let width = len.next_multiple_of(layout.group_len());
+            let width = layout.whole_groups(len);
             loading::stage(layout, load, &Taper::new(layout, tables, 0, width), 0, 0, &mut slot[..width]);
             if !paired {
                 for i in (0..len).rev() {

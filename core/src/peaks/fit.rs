@@ -21,8 +21,8 @@ pub(super) struct Sinusoid {
     pub value: Complex<f64>,
 }
 
-/// A real tone's mirror image is left out where it is weaker than this.
-const FAINT_IMAGE: f64 = 1e-9;
+/// A real tone's mirror image is left out where it is weaker than this, beside the tone's own lobe.
+const FAINT_IMAGE: f64 = 1e-6;
 
 impl Sinusoid {
     /// What the tone puts in `bin`.
@@ -38,7 +38,9 @@ impl Sinusoid {
 #[inline]
 fn templates(lobe: &Lobe, bin: f64, position: f64) -> (f64, f64) {
     let direct = lobe.shape(bin - position);
-    if lobe.real && lobe.envelope(lobe.distance(bin, -position)) > FAINT_IMAGE {
+    if lobe.real
+        && lobe.envelope(lobe.distance(bin, -position)) > FAINT_IMAGE * lobe.envelope((bin - position).abs())
+    {
         let image = lobe.shape(bin + position);
         (direct + image, direct - image)
     } else {
@@ -70,10 +72,11 @@ impl Neighbourhood {
         }
     }
 
-    /// A quick test that every clean line passes and most noise fails: a main lobe has one phase.
-    pub fn is_in_phase(&self) -> bool {
+    /// A main lobe has one phase, so what is out of phase is error, whatever the fit.
+    /// Says whether that is near or below this `share` of the power, plus `slack`.
+    pub fn is_in_phase(&self, share: f64, slack: f64) -> bool {
         let [_, below, middle, above, _] = self.bins.map(|bin| bin * self.bins[2].conj());
-        below.im * below.im + above.im * above.im <= 0.02 * middle.re * middle.re
+        below.im * below.im + above.im * above.im <= (6.0 * share * middle.re + slack) * middle.re
     }
 
     /// Fits the middle three bins, which other lines disturb least.
@@ -142,14 +145,16 @@ impl Neighbourhood {
 
         let mut position = within_reach(start);
         let mut value = [0.0; 2];
+        let energy = dot(&data[0], &data[0]) + dot(&data[1], &data[1]);
         for _ in 0..6 {
             let (here, next) = (templates_at(position), templates_at(position + NUDGE));
             let slopes = [0, 1].map(|part| core::array::from_fn(|i| (next[part][i] - here[part][i]) / NUDGE));
-            let (mut pull, mut stiffness) = (0.0, 0.0);
+            let (mut pull, mut stiffness, mut explained) = (0.0, 0.0, 0.0);
             for part in 0..2 {
                 let (template, slope) = (&here[part], &slopes[part]);
                 let size = project(&data[part], template);
                 let overlap = dot(slope, template);
+                explained += size * dot(template, &data[part]);
                 pull += size * (dot(slope, &data[part]) - size * overlap);
                 stiffness += size * size * (dot(slope, slope) - overlap * project(slope, template));
             }
@@ -159,8 +164,9 @@ impl Neighbourhood {
             value = [0, 1].map(|part| {
                 project(&data[part], &core::array::from_fn(|i| here[part][i] + step * slopes[part][i]))
             });
-            // What is left after a step is about its square, or a small share of what the noise adds.
-            if step.abs() < 1e-4 {
+            // What is left after a step is about its square, which must not show beside the noise.
+            let misfit = 1.0 - (explained + pull * step) / energy;
+            if step * step < (0.02 * libm::sqrt(misfit.max(0.0))).max(1e-8) {
                 break;
             }
         }

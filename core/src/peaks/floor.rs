@@ -88,11 +88,11 @@ impl<'a> Floor<'a> {
     pub fn measure<T: Real>(buckets: &mut Buckets<'_, T>, arena: &mut Arena<'a>) -> Result<Self, Error> {
         let geometry = buckets.geometry;
         let comb = Comb::new(&geometry);
-        let scale = 1e30 / buckets.energy;
+        let scale = 1e12 / buckets.energy;
         let (levels, medians): (&mut [Level], &mut [Level]) =
             (arena.take(comb.samples), arena.take(comb.segments));
         medians.fill(-1);
-        let level = |bin: &num_complex::Complex<T>| level(bin.norm_sqr().wide() * scale);
+        let level = |bin: &num_complex::Complex<T>| level((bin.norm_sqr() * T::of(scale)).wide());
         if geometry.is_whole() && comb.stride == 1 {
             levels.iter_mut().zip(buckets.bins(0)?).for_each(|(entry, bin)| *entry = level(bin));
             return Ok(Self { comb, complex: geometry.complex, scale, levels, medians });
@@ -121,7 +121,7 @@ impl<'a> Floor<'a> {
 
     /// The mean power of noise whose median is `level`.
     pub fn mean_for(&self, level: Level) -> f64 {
-        f64::from(f32::from_bits(((level as u32) << 16) | 0x8000)) / (self.scale * LN_2)
+        f64::from(f32::from_bits((level as u32) << 16)) / (self.scale * LN_2)
     }
 
     /// The levels of the samples from bin `bins.start` up to about `bins.end`, going round if need be.
@@ -171,14 +171,19 @@ fn level(scaled_power: f64) -> Level {
 
 /// The upper median of a few levels, found bit by bit: counting vectorises, and sorting does not.
 pub(super) fn median(levels: &[Level]) -> Level {
-    let rank = (levels.len() / 2) as i16;
-    let mut median = 0;
-    for bit in (0..15).rev() {
-        let trial = median | (1 << bit);
-        let below = |levels: &[Level]| levels.iter().map(|&level| i16::from(level < trial)).sum::<i16>();
-        let count =
-            <&[Level; SEGMENT]>::try_from(levels).map_or_else(|_| below(levels), |whole| below(whole));
-        median = if count <= rank { trial } else { median };
+    #[inline(always)]
+    fn bisect(levels: &[Level]) -> Level {
+        let is_within = |trial: Level| {
+            levels.iter().map(|&level| i16::from(level < trial)).sum::<i16>() <= (levels.len() / 2) as i16
+        };
+        let mut median = 0;
+        // Two bits at a time, as the three counts do not wait for each other. The last three are not worth it.
+        for bit in [13, 11, 9, 7, 5, 3] {
+            median +=
+                [1, 2, 3].map(|step| Level::from(is_within(median + (step << bit)))).iter().sum::<Level>()
+                    << bit;
+        }
+        median + 4
     }
-    median
+    <&[Level; SEGMENT]>::try_from(levels).map_or_else(|_| bisect(levels), |whole| bisect(whole))
 }

@@ -56,30 +56,35 @@ pub(super) enum Verdict {
 impl<T: Real> Spectrum<'_, T> {
     /// Judges a bin that no line claims, and adds the line that it shows, if any.
     pub fn judge(&mut self, bin: i64, standards: &Standards) -> Result<Verdict, Error> {
-        let tolerance = NEGLIGIBLE * libm::sqrt(self.raw(bin)?.norm_sqr());
-        let Some((bin, power)) = self.summit(bin, tolerance, standards)? else {
-            return Ok(Verdict::NoMaximum);
-        };
-        let lobe = self.lobe;
-        let segment = self.segment_of(bin);
-        let noise = self.floor.around(segment);
+        let (lobe, noise) = (self.lobe, self.floor.around(self.segment_of(bin)));
+        let tolerance = libm::sqrt((NEGLIGIBLE * NEGLIGIBLE * self.raw(bin)?.norm_sqr()).max(1e-4 * noise));
+        let nearby = self.tolerance_near(bin, tolerance);
+        let Some((bin, power)) = self.summit(bin, nearby, standards)? else { return Ok(Verdict::NoMaximum) };
         let audible = power >= standards.ratio * noise * lobe.scallop * lobe.scallop;
         let slack = if audible { NOISE_ERROR * noise } else { 0.0 };
 
-        let (neighbourhood, _) = self.neighbourhood(bin, tolerance, None)?;
-        if !audible && !neighbourhood.is_in_phase() {
+        let (neighbourhood, _) = self.neighbourhood(bin, nearby, None)?;
+        // Most maxima fail here, which spares them a fit.
+        let mut fit = None;
+        if neighbourhood.is_in_phase(standards.steady, slack) {
+            let alone = neighbourhood.fit(lobe);
+            let allowed = standards.clean * alone.energy;
+            let is_crowded = alone.error > allowed + slack && alone.inner_error <= allowed + 0.4 * slack;
+            fit = Some(if is_crowded {
+                self.fit_among_neighbours(neighbourhood, &alone, tolerance, standards, slack)?
+            } else {
+                alone
+            });
+        }
+        let fit = fit.filter(|fit| fit.error <= standards.steady * fit.energy + slack);
+        let clean = fit.is_some_and(|fit| fit.error <= standards.clean * fit.energy);
+        if !(clean || audible) {
             return Ok(Verdict::Rejected);
         }
-        let mut fit = neighbourhood.fit(lobe);
-        let allowed = standards.clean * fit.energy + slack;
-        if fit.error > allowed && fit.inner_error <= standards.clean * fit.energy + 0.4 * slack {
-            fit = self.fit_among_neighbours(neighbourhood, &fit, tolerance, standards, slack)?;
-        }
-        let clean = fit.error <= standards.clean * fit.energy;
-        let steady = fit.error <= standards.steady * fit.energy + slack;
-        let sinusoid = if steady { fit.sinusoid } else { neighbourhood.crest(lobe) };
+        let steady = fit.is_some();
+        let sinusoid = fit.map_or_else(|| neighbourhood.crest(lobe), |fit| fit.sinusoid);
         let (height, (step_power, dither)) = (sinusoid.value.norm_sqr(), standards.quantisation);
-        if height < standards.rounding || (height < step_power && noise < dither) || !(clean || audible) {
+        if height < standards.rounding || (height < step_power && noise < dither) {
             return Ok(Verdict::Rejected);
         }
 
@@ -87,7 +92,7 @@ impl<T: Real> Spectrum<'_, T> {
         let mut line = Line {
             sinusoid,
             size: libm::sqrt(height),
-            error: fit.error,
+            error: fit.map_or(height, |fit| fit.error),
             noise,
             extent: [lobe.radius; 2],
             flags: if steady { Line::STEADY } else { 0 } | if wanted { Line::WANTED } else { 0 },
@@ -204,9 +209,10 @@ impl<T: Real> Spectrum<'_, T> {
             let Some((index, distance)) = nearest_line else { continue };
             if !self.has_valley(line, if side == 0 { -distance } else { distance }, noise)? {
                 let stronger = &mut self.lines.all_mut()[index];
-                // Weaker maxima on the way here would fare no better. Those by a steady tone may be tones.
+                // Weaker maxima on the way here, or a little beyond, would fare no better.
+                // Those by a steady tone may be tones.
                 if !stronger.is(Line::STEADY) {
-                    stronger.extent[1 - side] = stronger.extent[1 - side].max(distance);
+                    stronger.extent[1 - side] = stronger.extent[1 - side].max(1.25 * distance);
                 }
                 return Ok(false);
             }
@@ -228,13 +234,16 @@ impl<T: Real> Spectrum<'_, T> {
         } else {
             let bins = spread(first, last, STRETCH_BINS as i64);
             self.prepare(STRETCH_BINS, bins.clone())?;
+            let tolerance = 0.1 * libm::sqrt(limit);
+            let tolerance = self.tolerance_near(first, tolerance).min(self.tolerance_near(last, tolerance));
             for bin in bins {
-                let mut value =
-                    self.centred(bin)? - self.lines.leak(bin, 0.1 * libm::sqrt(limit), None).value;
-                if line.is(Line::STEADY) {
-                    value -= line.sinusoid.at(self.lobe, bin);
-                }
-                (low, count) = (low + usize::from(value.norm_sqr() <= limit), count + 1);
+                let power = if line.is(Line::STEADY) {
+                    let leak = self.lines.leak(bin, tolerance, None).value + line.sinusoid.at(self.lobe, bin);
+                    (self.centred(bin)? - leak).norm_sqr()
+                } else {
+                    self.residue(bin, tolerance)?.0
+                };
+                (low, count) = (low + usize::from(power <= limit), count + 1);
             }
         }
         Ok(2 * low >= count)

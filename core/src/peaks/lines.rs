@@ -174,6 +174,9 @@ impl<'a> Lines<'a> {
         except: Option<usize>,
         mut each: impl FnMut(&Line, f64),
     ) {
+        if tolerance >= self.largest_steady {
+            return;
+        }
         // Bins just past either end of a real spectrum mirror those inside it.
         let (period, position) = (self.lobe.period, bin as f64);
         let position = match self.lobe.real {

@@ -33,6 +33,8 @@ pub struct Lobe {
     pub(super) radius: f64,
     /// The distance between the bins that a fit uses.
     pub(super) pitch: i64,
+    /// [`Lobe::turn_to_centre`] of that distance.
+    pub(super) pitch_turn: Complex<f64>,
     /// Turns the asymmetry of three such bins into a first guess at the offset.
     pub(super) slope: f64,
     /// Side lobes at `d` unpadded bins are below `falloff[0]/d + falloff[1]/d³`.
@@ -62,6 +64,7 @@ impl Lobe {
             scallop: 0.0,
             radius: (half_width + 0.5) / fill,
             pitch: nearest(half_width / fill / 2.5).max(1.0) as i64,
+            pitch_turn: Complex::ONE,
             slope: 0.0,
             falloff: [0.0; 2],
             noise_factor: [[0.0; 5]; 5],
@@ -72,6 +75,7 @@ impl Lobe {
         lobe.scallop = lobe.shape(0.5).min(1.0);
 
         let pitch = lobe.pitch as f64;
+        lobe.pitch_turn = lobe.turn_to_centre(pitch);
         let [below, middle, above] = [-1.4, -0.4, 0.6].map(|distance| lobe.shape(distance * pitch));
         lobe.slope = 0.4 * pitch * (below + 2.0 * middle + above) / (above - below);
 

@@ -249,8 +249,8 @@ impl Search for Peaks {
 
         // A real tone puts half its amplitude at each of two frequencies.
         let unit = |load: &Load<'_, T>| load.scale.wide() * lobe.gain * if lobe.real { 0.5 } else { 1.0 };
-        let mut buckets = Buckets::new(backend, source, &mut arena);
-        buckets.measure(true, |load, estimates, priorities| {
+        let mut buckets = Buckets::new(backend, source, true, &mut arena);
+        buckets.measure(|load, estimates, priorities| {
             let least_size = self.min_amplitude * unit(load);
             let energy = estimates.iter().map(|estimate| estimate.wide()).sum();
             let least_power = (least_size * least_size).max(rounding(lobe, load, energy));

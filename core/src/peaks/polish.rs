@@ -49,9 +49,9 @@ impl<T: Real> Spectrum<'_, T> {
             let mut moved: f64 = 0.0;
             for index in 0..self.lines.all().len() {
                 let line = self.lines.all()[index];
-                if is_peak(&line) || (line.is(Line::STEADY) && self.reaches_a_peak(index, tolerance, is_peak))
-                {
+                if is_peak(&line) || (line.is(Line::STEADY) && self.reaches_a_peak(index, is_peak)) {
                     // Later rounds only pass on what the first one changed.
+                    let tolerance = tolerance.max(0.01 * libm::sqrt(line.error));
                     let disturbed = self.refit(index, tolerance, is_peak(&line))?;
                     let change = self.lines.all()[index].sinusoid.value - line.sinusoid.value;
                     let shift = (self.lines.all()[index].position() - line.position()) * line.size;
@@ -74,11 +74,14 @@ impl<T: Real> Spectrum<'_, T> {
         self.floor.comb.stride > 1 && line.error <= 1.3 * NOISE_ERROR * before.min(after)
     }
 
-    fn reaches_a_peak(&self, index: usize, tolerance: f64, is_peak: impl Fn(&Line) -> bool + Copy) -> bool {
+    fn reaches_a_peak(&self, index: usize, is_peak: impl Fn(&Line) -> bool + Copy) -> bool {
         let line = &self.lines.all()[index];
         self.lines.sides(line.position()).into_iter().any(|side| {
-            side.take_while(|&(_, distance)| line.size * self.lobe.envelope(distance) > tolerance)
-                .any(|(other, _)| is_peak(&self.lines.all()[other]))
+            let mut peaks = side.take(8).map(|(other, distance)| (&self.lines.all()[other], distance));
+            peaks.any(|(other, distance)| {
+                let leak = line.size * self.lobe.envelope(distance - 2.0 * self.lobe.pitch as f64);
+                is_peak(other) && leak > HARMLESS * other.size && leak * leak > 0.01 * other.error
+            })
         })
     }
 
@@ -122,11 +125,8 @@ impl<T: Real> Spectrum<'_, T> {
         let comb = self.floor.comb;
         let (bin, half) = (nearest(line.position()) as i64, comb.segment_bins().min(comb.samples) as i64 / 2);
         let tolerance = libm::sqrt(line.noise);
-        let mut leaks = false;
-        for side in [bin - half, bin + half] {
-            self.lines.for_each_leaking(side, 0.5 * tolerance, None, |_, _| leaks = true);
-        }
-        if !leaks {
+        let leaks_at = |step: &i64| self.tolerance_near(bin + step * half, 2.0 * tolerance).is_finite();
+        if [-2, -1, 1, 2].iter().filter(|step| leaks_at(step)).count() < 2 {
             return Ok(line.noise);
         }
         let span = (3 * comb.samples_in(0).len()).min(comb.samples);
@@ -148,6 +148,8 @@ impl<T: Real> Spectrum<'_, T> {
         let harmful = (HARMLESS * line.size).max(0.3 * libm::sqrt(line.noise.min(line.error)));
         for step in lobe.radius as i64..(NEIGHBOUR_REACH * lobe.pitch as f64) as i64 {
             let least = lobe.scallop * harmful / lobe.envelope((step - 2 * lobe.pitch) as f64);
+            // One that is small beside the error cannot be its cause.
+            let least = least.max(3.0 * libm::sqrt(line.error));
             if least > line.size {
                 break;
             }

@@ -51,6 +51,14 @@ impl<T: Real> Spectrum<'_, T> {
         Ok(self.raw(bin)? * self.lobe.turn_to_centre(bin as f64))
     }
 
+    /// `tolerance`, or infinity if no steady line leaks that much near `bin`, which spares looking again.
+    #[inline]
+    pub fn tolerance_near(&self, bin: i64, tolerance: f64) -> f64 {
+        let mut leaks = false;
+        self.lines.for_each_leaking(bin, 0.25 * tolerance, None, |_, _| leaks = true);
+        if leaks { tolerance } else { f64::INFINITY }
+    }
+
     /// The power that the steady lines leave in a bin, and what they put there.
     #[inline]
     pub fn residue(&mut self, bin: i64, tolerance: f64) -> Result<(f64, Leak), Error> {
@@ -67,8 +75,10 @@ impl<T: Real> Spectrum<'_, T> {
         except: Option<usize>,
     ) -> Result<(Neighbourhood, bool), Error> {
         let mut neighbourhood = Neighbourhood { centre, bins: [Complex::ZERO; 5] };
+        let mut turn = self.lobe.turn_to_centre(neighbourhood.bin(self.lobe, 0) as f64);
         for index in 0..5 {
-            neighbourhood.bins[index] = self.centred(neighbourhood.bin(self.lobe, index))?;
+            neighbourhood.bins[index] = self.raw(neighbourhood.bin(self.lobe, index))? * turn;
+            turn *= self.lobe.pitch_turn;
         }
         let mut disturbed = false;
         // Judged at the centre, a lobe may be several times larger at the outer bins.
@@ -82,7 +92,7 @@ impl<T: Real> Spectrum<'_, T> {
     /// Makes one pass for as many of `bins` as fit, if the first few would otherwise each need their own.
     pub fn prepare(&mut self, soon: usize, bins: impl Iterator<Item = i64> + Clone) -> Result<(), Error> {
         let geometry = self.buckets.geometry;
-        if geometry.is_whole() {
+        if self.buckets.holds_all() {
             return Ok(());
         }
         let buckets = bins.map(|bin| geometry.bucket_of(bin));

@@ -9,7 +9,7 @@ use super::lines::Line;
 use super::lobe::Lobe;
 use super::spectrum::Spectrum;
 use crate::scratch::{Arena, room};
-use crate::sparse::{Bin, Forecast, Geometry, Shortlist};
+use crate::sparse::{Buffers, Forecast, Geometry, Shortlist};
 use crate::{Error, Real};
 
 /// A fit may read this much more power than its strongest bin allows a steady tone.
@@ -20,9 +20,11 @@ const FIT_MARGIN: f64 = 1.1;
 const PATIENCE: i32 = 256;
 
 pub(super) struct Walk<'a, T> {
-    candidates: &'a mut [Bin<T>],
+    candidates: Buffers<'a, T>,
     /// For each place in a row, the least power that any bin there needs.
     gates: &'a mut [T],
+    /// The same for each segment of the floor.
+    segment_gates: &'a mut [f64],
     longest_list: usize,
     patience: i32,
 }
@@ -34,14 +36,16 @@ impl<'a, T: Real> Walk<'a, T> {
     }
 
     pub const fn scratch_bytes(geometry: &Geometry, slots: usize) -> usize {
-        room(Shortlist::<T>::capacity(Self::longest_list(geometry, slots)), size_of::<Bin<T>>())
+        Buffers::<T>::scratch_bytes(Self::longest_list(geometry, slots))
             + room(geometry.columns, size_of::<T>())
+            + room(Comb::new(geometry).segments, size_of::<f64>())
     }
 
     pub fn new(geometry: &Geometry, slots: usize, arena: &mut Arena<'a>) -> Self {
         let longest_list = Self::longest_list(geometry, slots);
-        let candidates = arena.take(Shortlist::<T>::capacity(longest_list));
-        Self { candidates, gates: arena.take(geometry.columns), longest_list, patience: PATIENCE }
+        let candidates = Buffers::new(longest_list, arena);
+        let (gates, segment_gates) = (arena.take(geometry.columns), arena.take(Comb::new(geometry).segments));
+        Self { candidates, gates, segment_gates, longest_list, patience: PATIENCE }
     }
 
     /// Accepts the lines that may be among the `k` peaks of at least `least_size`.
@@ -62,14 +66,17 @@ impl<'a, T: Real> Walk<'a, T> {
         let mut level = least_power(lobe, forecast.weakest.wide());
         let mut wanted = (3 * k + 2).clamp(32, self.longest_list);
         let mut last = None;
+        shut_outside_band(spectrum, standards, self.segment_gates);
         loop {
-            if level < 1.2 * forecast.background.wide() {
+            // Levels serve only to leave buckets shut.
+            if level < 1.2 * forecast.background.wide() || (last.is_some() && spectrum.buckets.holds_all()) {
                 level = 0.0;
             }
-            let least_gate = self.set_gates(spectrum, standards);
+            let least_gate = self.set_gates(spectrum);
             let threshold = level.max(needed(spectrum)).max(least_gate.unwrap_or(0.0));
             // Rounded down, so that no bin that reaches the threshold is lost.
-            let mut shortlist = Shortlist::new(self.candidates, wanted, T::of(0.999 * threshold)).after(last);
+            let mut shortlist =
+                Shortlist::new(self.candidates.reborrow(), wanted, T::of(0.999 * threshold)).after(last);
             spectrum.buckets.collect(&mut shortlist, least_gate.map(|_| &*self.gates))?;
             let list = &*shortlist.finish();
 
@@ -79,7 +86,7 @@ impl<'a, T: Real> Walk<'a, T> {
                     return Ok(());
                 }
                 let segment = spectrum.floor.comb.segment_of(candidate.index);
-                if power < gate(spectrum, standards, segment, self.patience) {
+                if power < self.segment_gates[segment] {
                     continue;
                 }
                 let cost = match spectrum.lines.claim(candidate.index as f64) {
@@ -101,12 +108,15 @@ impl<'a, T: Real> Walk<'a, T> {
                 };
                 if self.patience > 0 {
                     self.patience -= cost;
+                    if self.patience <= 0 {
+                        raise_to_floor(spectrum, standards, self.segment_gates);
+                    }
                 }
             }
 
             last = list.last().copied().or(last);
             if list.len() == wanted {
-                wanted = (4 * wanted).min(self.longest_list);
+                wanted = (16 * wanted).min(self.longest_list);
             } else if threshold > level || level <= needed(spectrum) {
                 return Ok(());
             } else {
@@ -116,15 +126,14 @@ impl<'a, T: Real> Walk<'a, T> {
     }
 
     /// Fills in the gates and gives the least of them, unless every bin would pass.
-    fn set_gates(&mut self, spectrum: &mut Spectrum<'_, T>, standards: &Standards) -> Option<f64> {
+    fn set_gates(&mut self, spectrum: &Spectrum<'_, T>) -> Option<f64> {
         let (geometry, comb) = (spectrum.buckets.geometry, spectrum.floor.comb);
-        if self.patience > 0 && standards.band == (f64::NEG_INFINITY..=f64::INFINITY) {
+        if self.segment_gates.iter().all(|&gate| gate == 0.0) {
             return None;
         }
         self.gates.fill(T::infinity());
         let mut least = f64::INFINITY;
-        for segment in 0..comb.segments {
-            let gate = gate(spectrum, standards, segment, self.patience);
+        for (segment, &gate) in self.segment_gates.iter().enumerate() {
             least = least.min(gate);
             let first = segment * comb.segment_bins();
             let last =
@@ -141,24 +150,23 @@ impl<'a, T: Real> Walk<'a, T> {
     }
 }
 
-/// The least power that a bin of `segment` needs, to be judged.
-fn gate<T: Real>(
-    spectrum: &mut Spectrum<'_, T>,
-    standards: &Standards,
-    segment: usize,
-    patience: i32,
-) -> f64 {
-    // Lines just outside the band are judged too, or their skirts inside it would pass for lines.
+/// Opens the gates of the segments in the band, and shuts the others.
+/// Lines just outside it are judged too, or their skirts inside it would pass for lines.
+fn shut_outside_band<T: Real>(spectrum: &Spectrum<'_, T>, standards: &Standards, gates: &mut [f64]) {
     let (lobe, segment_bins) = (spectrum.lobe, spectrum.floor.comb.segment_bins() as f64);
-    let middle = (segment as f64 + 0.5) * segment_bins;
-    let nearest_wanted = lobe.signed(middle).clamp(*standards.band.start(), *standards.band.end());
-    let edges = [*standards.band.start(), *standards.band.end(), nearest_wanted];
-    if !edges.iter().any(|edge| lobe.distance(lobe.signed(middle), *edge) < 3.5 * segment_bins) {
-        f64::INFINITY
-    } else if patience > 0 {
-        0.0
-    } else {
-        least_power(lobe, standards.ratio * spectrum.floor.around(segment))
+    for (segment, gate) in gates.iter_mut().enumerate() {
+        let middle = lobe.signed((segment as f64 + 0.5) * segment_bins);
+        let is_near = |edge: &f64| lobe.distance(middle, *edge) < 3.5 * segment_bins;
+        let is_open = standards.band.contains(&middle)
+            || is_near(standards.band.start())
+            || is_near(standards.band.end());
+        *gate = if is_open { 0.0 } else { f64::INFINITY };
+    }
+}
+
+fn raise_to_floor<T: Real>(spectrum: &mut Spectrum<'_, T>, standards: &Standards, gates: &mut [f64]) {
+    for (segment, gate) in gates.iter_mut().enumerate().filter(|(_, gate)| gate.is_finite()) {
+        *gate = least_power(spectrum.lobe, standards.ratio * spectrum.floor.around(segment));
     }
 }
 
@@ -173,9 +181,7 @@ fn forecast<T: Real>(energies: &[T], spare: &mut [T], k: usize) -> Forecast<T> {
     for (strength, three) in spare.iter_mut().skip(1).zip(energies.windows(3)) {
         *strength = if (three[1] >= three[0]) & (three[1] >= three[2]) { three[1] } else { T::zero() };
     }
-    // Some tones will lie in each other's buckets.
-    let merged = (8.0 * k as f64 / energies.len() as f64 + 0.1) * k as f64;
-    Forecast::new(spare, k - (merged as usize).min(k / 2), energies)
+    Forecast::new(spare, k, 5, energies)
 }
 
 /// Writes each bucket's priority for the first pass, and gives the least that is worth keeping.
@@ -189,7 +195,10 @@ pub(super) fn choose_rows<T: Real>(
 ) -> T {
     let forecast = forecast(estimates, priorities, k);
     let level = T::of(least_power(lobe, forecast.weakest.wide().max(least_line_power)));
-    let strong = forecast.worth_keeping(level);
+    let mut strong = forecast.worth_keeping(level);
+    if least_line_power < forecast.weakest.wide() && has_wide_lines(lobe, &geometry, estimates, &forecast) {
+        strong = T::zero();
+    }
     let least = T::of(0.5) * strong;
     priorities.copy_from_slice(estimates);
     if strong > T::zero() {
@@ -208,4 +217,23 @@ pub(super) fn choose_rows<T: Real>(
     let most = T::max_value();
     Comb::new(&geometry).buckets(geometry, 0).chain([0]).for_each(|bucket| priorities[bucket] = most);
     least
+}
+
+/// Whether the strong buckets come in wide runs. Then they are few lines, which are not steady, and
+/// both the lines that are still wanted and the valleys between them may lie in any bucket.
+fn has_wide_lines<T: Real>(lobe: &Lobe, geometry: &Geometry, energies: &[T], forecast: &Forecast<T>) -> bool {
+    let (mut strong, mut wide) = (0, 0);
+    let excess = |bucket: i64| energies[geometry.bucket_of(bucket)] - forecast.background;
+    let step = lobe.radius as i64 + 1;
+    for (bucket, &energy) in (0..).zip(energies) {
+        if energy >= forecast.background + forecast.weakest {
+            strong += 1;
+            let [below, above] =
+                [-1, 1].map(|side| excess(bucket + side * step).max(excess(bucket + side * (step + 1))));
+            wide += usize::from(below.min(above) > T::of(0.08) * excess(bucket));
+        }
+    }
+    // Noise fills every bucket alike, so a background that is both high and uneven is made of lines too.
+    let low = energies.iter().filter(|&&energy| energy < T::of(0.3) * forecast.background).count();
+    4 * wide > strong || (5 * low > energies.len() && forecast.background > T::of(0.01) * forecast.weakest)
 }

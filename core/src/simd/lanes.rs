@@ -6,6 +6,9 @@ use fearless_simd::{SimdFloatElement, prelude::*};
 /// A native-width vector of `T` on one instruction set. The implementor is the set's token.
 pub trait Lanes<T>: Copy {
     const LEN: usize;
+    /// How many vectors the chip is sure to hold in registers.
+    const REGISTERS: usize =
+        if size_of::<Self::Block>() == 64 || cfg!(target_arch = "aarch64") { 32 } else { 16 };
     type Vector: Copy
         + Add<Output = Self::Vector>
         + Sub<Output = Self::Vector>

@@ -13,13 +13,13 @@ pub(crate) fn prefetch<T>(address: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: SSE is part of x86-64, and a prefetch never faults.
     unsafe {
-        use core::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(address.cast());
+        use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
     }
     #[cfg(target_arch = "aarch64")]
     // SAFETY: a prefetch never faults, and changes no register or memory.
     unsafe {
-        core::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+        core::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
     }
     let _ = address;
 }
@@ -29,5 +29,13 @@ pub(crate) fn prefetch<T>(address: *const T) {
 pub(crate) fn prefetch_slice<T>(values: &[T]) {
     for line in values.chunks(64 / size_of::<T>()) {
         prefetch(line.as_ptr());
+    }
+}
+
+/// Asks for as many cache lines as a `T` at `address` fills.
+#[inline(always)]
+pub(crate) fn prefetch_lines<T>(address: *const T) {
+    for line in 0..size_of::<T>().div_ceil(64) {
+        prefetch(address.wrapping_byte_add(64 * line));
     }
 }

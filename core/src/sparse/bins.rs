@@ -4,11 +4,11 @@ use core::fmt;
 
 use num_complex::Complex;
 
-use super::{Buckets, Forecast, Geometry, Shortlist};
+use super::{Buckets, Buffers, Forecast, Geometry, Shortlist};
 use crate::backend::Backend;
 use crate::plan::{Goal, Job, Request, Search};
 use crate::sample::Source;
-use crate::scratch::{Arena, room};
+use crate::scratch::Arena;
 use crate::{Error, Found, Real};
 
 /// One bin of the DFT: `Σ x[t]·e^(−2πi·index·t/n)`, unscaled.
@@ -79,7 +79,7 @@ impl Bins {
 
     pub(crate) const fn scratch_bytes<T: Real>(k: usize, geometry: &Geometry, slots: usize) -> usize {
         Buckets::<T>::scratch_bytes(geometry.buckets(), slots)
-            + room(Shortlist::<T>::capacity(Self::wanted(k, geometry)), size_of::<Bin<T>>())
+            + Buffers::<T>::scratch_bytes(Self::wanted(k, geometry))
     }
 }
 
@@ -106,17 +106,20 @@ impl Search for Bins {
         let geometry = backend.geometry();
         let wanted = Self::wanted(self.k, &geometry);
         let mut arena = Arena::new(scratch);
-        let buffer = arena.take(Shortlist::<T>::capacity(wanted));
-        let mut shortlist = Shortlist::new(buffer, wanted, T::zero());
-
-        let mut buckets = Buckets::new(backend, source, &mut Arena::new(arena.rest()));
-        buckets.measure(false, |_, estimates, priorities| {
+        let buffers = Buffers::new(wanted, &mut arena);
+        let mut buckets = Buckets::new(backend, source, false, &mut Arena::new(arena.rest()));
+        buckets.measure(|_, estimates, priorities| {
             priorities.copy_from_slice(estimates);
-            let forecast = Forecast::new(priorities, wanted, estimates);
+            let forecast = Forecast::new(priorities, wanted, 1, estimates);
             priorities.copy_from_slice(estimates);
             forecast.worth_keeping(forecast.weakest)
         })?;
+        let guess = guess_threshold(&mut buckets, wanted, buffers.keys)?;
+        let mut shortlist = Shortlist::new(buffers, wanted, guess);
         buckets.collect(&mut shortlist, None)?;
+        if shortlist.restart_if_short() {
+            buckets.collect(&mut shortlist, None)?;
+        }
 
         let list = &mut shortlist.finish()[..wanted.min(self.k)];
         let unscale = buckets.load.scale.recip();
@@ -128,4 +131,36 @@ impl Search for Bins {
         }
         Ok(Found { list, report: buckets.report() })
     }
+}
+
+/// When a large share of the bins is wanted, most of the work is sorting out those that lose.
+/// This gives a power that a few more than `wanted` bins probably reach, from a sample of them, or zero.
+#[inline]
+fn guess_threshold<T: Real>(
+    buckets: &mut Buckets<'_, T>,
+    wanted: usize,
+    sample: &mut [u64],
+) -> Result<T, Error> {
+    let geometry = buckets.geometry;
+    if wanted < geometry.buckets().max(100) || !buckets.holds_all() {
+        return Ok(T::zero());
+    }
+    let share = wanted as f32 / geometry.bins() as f32;
+    let len = sample.len().min((400.0 / share) as usize);
+    let expected = share * len as f32;
+    let place = (expected + 3.0 * libm::sqrtf(expected)) as usize;
+    if expected < 16.0 || place >= len {
+        return Ok(T::zero());
+    }
+    buckets.open_all()?;
+    let mut power = |draw: u64| {
+        // Multiples of the golden ratio spread evenly, and fall in step with no comb.
+        let index = (u128::from(draw.wrapping_mul(0x9E37_79B9_7F4A_7C15)) * geometry.bins() as u128) >> 64;
+        let at = geometry.locate(index as usize);
+        Ok(buckets.bins(at.bucket)?[at.place].norm_sqr().wide())
+    };
+    for (entry, draw) in sample[..len].iter_mut().zip(1..) {
+        *entry = !power(draw)?.to_bits();
+    }
+    Ok(T::of(f64::from_bits(!*sample[..len].select_nth_unstable(place).1)))
 }

@@ -45,8 +45,10 @@ pub(crate) struct Buckets<'a, T> {
     held: usize,
     rows: &'a mut [Row],
     spare: &'a mut [T],
-    /// The summed power of all the bins.
+    /// The summed power of all the bins, less up to a fifth.
     pub energy: f64,
+    /// Whether the job is `peaks`, which has no use for a large mean.
+    for_tones: bool,
     passes: usize,
     opened: usize,
 }
@@ -60,7 +62,12 @@ impl<'a, T: Real> Buckets<'a, T> {
     }
 
     #[inline]
-    pub fn new(backend: &'a mut dyn Backend<T>, source: &'a dyn Source<T>, arena: &mut Arena<'a>) -> Self {
+    pub fn new(
+        backend: &'a mut dyn Backend<T>,
+        source: &'a dyn Source<T>,
+        for_tones: bool,
+        arena: &mut Arena<'a>,
+    ) -> Self {
         let geometry = backend.geometry();
         let buckets = geometry.buckets();
         Self {
@@ -74,6 +81,7 @@ impl<'a, T: Real> Buckets<'a, T> {
             backend,
             held: 0,
             energy: 0.0,
+            for_tones,
             passes: 0,
             opened: 0,
         }
@@ -83,14 +91,10 @@ impl<'a, T: Real> Buckets<'a, T> {
     ///
     /// `choose` is given estimates of the energies. It writes a priority for each bucket, and
     /// returns the least priority at which a row is worth keeping.
-    pub fn measure(
-        &mut self,
-        remove_offset: bool,
-        choose: impl Fn(&Load<'_, T>, &[T], &mut [T]) -> T,
-    ) -> Result<(), Error> {
+    pub fn measure(&mut self, choose: impl Fn(&Load<'_, T>, &[T], &mut [T]) -> T) -> Result<(), Error> {
         let mut scaled = false;
         loop {
-            if remove_offset {
+            if self.for_tones {
                 self.load.offset = range::large_offset(self.load.source, &self.geometry, self.load.scale);
             }
             self.states.fill(State(0));
@@ -104,7 +108,9 @@ impl<'a, T: Real> Buckets<'a, T> {
             }
             self.passes += 1;
             self.backend.sweep(self.load, &self.kept[..self.held], Some(self.bounds))?;
-            self.energy = self.bounds.iter().map(|energy| energy.wide()).sum();
+            let energy: f64 = self.bounds.iter().map(|energy| energy.wide()).sum();
+            // Its last digits depend on the order in which threads summed it, and results must not.
+            self.energy = f64::from_bits(energy.to_bits() & (u64::MAX << 50));
             if scaled || (T::SAFE_ENERGY.0..=T::SAFE_ENERGY.1).contains(&self.energy) {
                 return Ok(());
             }
@@ -152,7 +158,8 @@ impl<'a, T: Real> Buckets<'a, T> {
                 return Ok(());
             }
             self.release();
-            self.hold_best(threshold);
+            // A search that goes on to read other bins is better off with every slot filled.
+            self.hold_best(if self.for_tones { T::zero() } else { threshold });
             self.sweep_again()?;
         }
     }
@@ -184,6 +191,14 @@ impl<'a, T: Real> Buckets<'a, T> {
         Ok(())
     }
 
+    /// Opens every row that is held.
+    pub fn open_all(&mut self) -> Result<(), Error> {
+        for (slot, (row, &bucket)) in self.rows.iter_mut().zip(&self.kept[..self.held]).enumerate() {
+            *row = Row { bucket, slot: slot as u32 };
+        }
+        self.open_rows(self.held)
+    }
+
     /// Opens those of the first `count` rows that are shut.
     fn open_rows(&mut self, count: usize) -> Result<(), Error> {
         let mut shut = 0;
@@ -210,6 +225,11 @@ impl<'a, T: Real> Buckets<'a, T> {
             self.backend.open(&[row], self.bounds)?;
         }
         Ok(row)
+    }
+
+    #[inline]
+    pub fn holds_all(&self) -> bool {
+        self.held == self.states.len()
     }
 
     /// Whether reading `bucket` would take another pass.

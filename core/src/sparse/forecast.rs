@@ -12,8 +12,11 @@ pub(crate) struct Forecast<T> {
 }
 
 impl<T: Real> Forecast<T> {
-    /// Takes the `count` greatest of `strengths`, which it reorders, to hold one winner each.
-    pub fn new(strengths: &mut [T], count: usize, energies: &[T]) -> Self {
+    /// Takes the greatest of `strengths`, which it reorders, to hold `k` winners.
+    /// Two winners show as one if the second falls in any of `spread` buckets.
+    pub fn new(strengths: &mut [T], k: usize, spread: usize, energies: &[T]) -> Self {
+        let collisions = 0.5 * spread as f32 * (k as f32) * (k as f32 - 1.0) / energies.len() as f32;
+        let count = k - ((collisions + 2.5 * libm::sqrtf(collisions) + 0.5) as usize).min(k / 2);
         let Some(place) = strengths.len().checked_sub(count.max(1)).filter(|&place| place > 0) else {
             return Self { background: T::zero(), weakest: T::zero() };
         };

@@ -71,7 +71,10 @@ impl Geometry {
     /// Where to find bin `index`, which is below [`Geometry::bins`].
     #[inline]
     pub(crate) fn locate(&self, index: usize) -> Place {
-        let (place, row) = (index / self.rows, index % self.rows);
+        let (place, row) = match self.rows.is_power_of_two() {
+            true => (index >> self.rows.trailing_zeros(), index & (self.rows - 1)),
+            false => (index / self.rows, index % self.rows),
+        };
         if self.complex || 2 * row <= self.rows {
             Place { bucket: row, place, mirrored: false }
         } else {

@@ -11,4 +11,5 @@ pub use bins::{Bin, Bins};
 pub(crate) use buckets::Buckets;
 pub(crate) use forecast::Forecast;
 pub use geometry::Geometry;
+pub(crate) use shortlist::Buffers;
 pub use shortlist::Shortlist;
