@@ -3,8 +3,8 @@
 #![no_std]
 
 pub use spectile_core::{
-    Bin, Bins, Complex, Device, Error, Evidence, FixedPlan, Found, Job, Level, MAX_LEN, Peak, Peaks, Real,
-    Report, Sample, Samples, Scratch, Window,
+    Bin, Bins, Complex, Device, Error, Evidence, FixedPlan, Found, Item, Job, Level, MAX_LEN, Peak, Peaks,
+    Real, Report, Sample, Samples, Scratch, Window,
 };
 #[cfg(feature = "std")]
 pub use spectile_std::{Cpu, Plan, Ready, Signal, Threads, best_level, bins, levels, peaks};

@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use crate::cpu::{CpuBackend, Layout, Resources};
 use crate::dense::{DenseLibrary, Microfft};
 use crate::plan::{Goal, Request, Searcher};
-use crate::{Bins, Error, Found, Job, Level, OneThread, Peaks, Sample, Samples};
+use crate::{Bins, Error, Found, Item, Job, Level, OneThread, Peaks, Sample, Samples};
 
 /// A plan that needs no allocator, and can be made at compile time.
 ///
@@ -91,7 +91,7 @@ impl<S: Sample, J: Job> FixedPlan<S, J> {
         &self,
         samples: &(impl Samples<S> + ?Sized),
         scratch: &'s mut [u8],
-    ) -> Result<Found<&'s [J::Item<S::Real>]>, Error> {
+    ) -> Result<Found<&'s [Item<S, J>]>, Error> {
         let layout = &self.layout;
         if scratch.len() < self.scratch_bytes() {
             return Err(Error::TooLittleMemory { needed: self.scratch_bytes(), given: scratch.len() });

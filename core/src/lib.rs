@@ -27,7 +27,7 @@ pub use fixed::FixedPlan;
 pub use found::{Device, Evidence, Found, Report};
 pub use num_complex::Complex;
 pub use peaks::{Peak, Peaks};
-pub use plan::{Job, MAX_LEN};
+pub use plan::{Item, Job, MAX_LEN};
 pub use real::Real;
 pub use sample::{Sample, Samples};
 pub use scratch::Scratch;

@@ -17,6 +17,9 @@ pub trait Job: Search {
     type Item<T: Real>: Copy + Debug + Send + Sync;
 }
 
+/// What job `J` finds in samples of type `S`: a [`crate::Bin`] or a [`crate::Peak`].
+pub type Item<S, J> = <J as Job>::Item<<S as Sample>::Real>;
+
 /// A job's side of a run. It cannot be named outside the crate, which seals [`Job`].
 pub trait Search: Copy + Debug + Send + Sync {
     type Prepared: Copy + Debug + Send + Sync;
@@ -130,7 +133,7 @@ impl<S: Sample, J: Job> Searcher<S, J> {
         samples: &(impl Samples<S> + ?Sized),
         level: Level,
         scratch: &'s mut [u8],
-    ) -> Result<Found<&'s [J::Item<S::Real>]>, Error> {
+    ) -> Result<Found<&'s [Item<S, J>]>, Error> {
         let (request, geometry) = (&self.request, backend.geometry());
         if samples.count() != request.len {
             return Err(Error::WrongLength { planned: request.len, given: samples.count() });

@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use num_traits::{Float, NumAssign, Signed};
 
 use crate::cpu::Panel;
-use crate::simd::{Kernel, Level, OneLane, Wide, dispatch};
+use crate::simd::{Kernel, Level, OneLane, dispatch};
 
 /// `f32` or `f64`.
 pub trait Real:
@@ -60,7 +60,7 @@ macro_rules! real {
                     (simd, BYTES) => fearless_simd::Simd::vectorize(
                         simd,
                         #[inline(always)]
-                        || kernel.run(Wide::<_, { BYTES / size_of::<$type>() }>(simd)),
+                        || kernel.run(crate::simd::Wide::<_, { BYTES / size_of::<$type>() }>(simd)),
                     ),
                     kernel.run(OneLane)
                 )

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use spectile_core::backend::{CpuBackend, Layout, Resources, Searcher};
-use spectile_core::{Error, Found, Job, OneThread, Sample, Samples, Team};
+use spectile_core::{Error, Found, Item, Job, OneThread, Sample, Samples, Team};
 
 use crate::dense::{self, SharedDense};
 use crate::memory::Memory;
@@ -49,7 +49,7 @@ impl<S: Sample, J: Job> Plan<S, J> {
     /// # Errors
     /// If `samples` has another length than was planned, a sample is not finite, or a result overflows.
     #[inline]
-    pub fn run(&mut self, samples: &(impl Samples<S> + ?Sized)) -> Result<Found<&[J::Item<S::Real>]>, Error> {
+    pub fn run(&mut self, samples: &(impl Samples<S> + ?Sized)) -> Result<Found<&[Item<S, J>]>, Error> {
         let Self { searcher, layout, threads, tables, dense, scratch, .. } = self;
         let run = |team: &dyn Team| {
             let (work, search) = { scratch }.split_at_mut(layout.scratch_bytes());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use spectile::{Bin, Bins, Cpu, Error, FixedPlan, Found, Job, Peak, Peaks, Sample, Threads};
+use spectile::{Bin, Bins, Cpu, Error, FixedPlan, Found, Item, Job, Peak, Peaks, Sample, Threads};
 
 use crate::conformance::{Rig, run_suite};
 
@@ -24,7 +24,7 @@ impl Core {
         &self,
         samples: &[S],
         plan: impl Fn(usize) -> Result<FixedPlan<S, J>, Error>,
-    ) -> Result<Found<Vec<J::Item<S::Real>>>, Error> {
+    ) -> Result<Found<Vec<Item<S, J>>>, Error> {
         let plan = plan(plan(usize::MAX)?.least_scratch_bytes().saturating_mul(self.0))?;
         // Dirty, and at no particular alignment.
         let mut scratch = vec![0xFF; plan.scratch_bytes() + 1];

@@ -107,8 +107,11 @@ fn time_oxifft<T: Value>(values: &[T], width: usize, dense: &[(usize, Complex<T>
     let samples: Vec<_> =
         values.chunks_exact(2).map(|parts| oxifft::Complex::new(parts[0], parts[1])).collect();
     let plan = oxifft::SparsePlan::new(samples.len(), dense.len(), oxifft::Flags::MEASURE)?;
-    let Ok(found) = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| plan.execute(&samples).indices))
-    else {
+    let hook = std::panic::take_hook();
+    std::panic::set_hook(Box::new(|_| ()));
+    let found = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| plan.execute(&samples).indices));
+    std::panic::set_hook(hook);
+    let Ok(found) = found else {
         return Some(["panics".into(), String::new()]);
     };
     let right = dense.iter().filter(|(index, _)| found.contains(index)).count();

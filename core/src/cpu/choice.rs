@@ -131,13 +131,13 @@ impl Layout {
         sweep += 100.0 * (panel_bytes / PANEL_BYTES as f32).min(3.0)
             + 30_000.0 / (self.groups * group_bytes) as f32;
 
-        // Noise as strong as the tones outweighs them until each has about eight buckets to itself.
+        // Noise as strong as the tones outweighs them until each has a number of buckets to itself.
         let buckets = geometry.buckets() as f32;
-        let (k, opened_each) = match request.goal {
-            Goal::Bins { k } => (k as f32, 1.5),
-            Goal::Peaks { k, .. } => (k as f32, 7.0),
+        let (k, opened_each, needed_each) = match request.goal {
+            Goal::Bins { k } => (k as f32, 1.2, 8.0),
+            Goal::Peaks { k, .. } => (k as f32, 5.0, 20.0),
         };
-        let crowding = (8.0 * k / buckets).min(1.0);
+        let crowding = (needed_each * k / buckets).min(1.0);
         let sparse = (opened_each * k + 2.0) / buckets + crowding * crowding * crowding;
         // Some signals open every bucket, whatever the layout.
         let share = sparse.min(1.0) * 0.95 + 0.05;

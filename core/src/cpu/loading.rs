@@ -87,21 +87,12 @@ pub(super) fn stage<T: Real>(
     }
 }
 
-/// The offset of each value in a group, as the group lies in the signal.
-#[inline(always)]
-pub(super) fn offsets<T: Real, L: Lanes<T>>(lanes: L, load: &Load<'_, T>, complex: bool) -> Pair<T, L> {
-    let offset = Pair::splat(lanes, load.offset);
-    if complex { offset.zip(lanes) } else { Pair { re: offset.re, im: offset.re } }
-}
-
 #[inline(always)]
 pub(super) fn cosine_weights<T: Real, L: Lanes<T>>(
     lanes: L,
     row: [T; 3],
-    first: &Group<T, L>,
-    second: &Group<T, L>,
+    [first, second]: [Pair<T, L>; 2],
 ) -> Pair<T, L> {
-    let (first, second) = (Pair::load(lanes, first), Pair::load(lanes, second));
     let (a, b, c) = (lanes.splat(row[0]), lanes.splat(row[1]), lanes.splat(row[2]));
     Pair {
         re: lanes.mul_add(c, second.re, lanes.mul_add(b, first.re, a)),
@@ -127,12 +118,13 @@ impl<T: Real> Kernel<T> for Weigh<'_, T> {
 
     #[inline(always)]
     fn run<L: Lanes<T>>(self, lanes: L) {
-        let offset = offsets(lanes, self.load, self.complex);
+        let offset = Pair::splat(lanes, self.load.offset);
+        let offset = if self.complex { offset.zip(lanes) } else { Pair { re: offset.re, im: offset.re } };
         let row = self.taper.rows[self.row];
         let [first, second]: [&[Group<T, L>]; 2] = self.taper.columns.map(cast_slice);
         let groups: &mut [Group<T, L>] = cast_slice_mut(self.buffer);
         for (group, (first, second)) in groups.iter_mut().zip(first.iter().zip(second)) {
-            let base = cosine_weights(lanes, row, first, second);
+            let base = cosine_weights(lanes, row, [Pair::load(lanes, first), Pair::load(lanes, second)]);
             let mut weights = base;
             if !self.taper.polynomial.is_empty() {
                 weights = Pair::zero(lanes);

@@ -11,7 +11,7 @@ mod slots;
 mod tables;
 mod whole;
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use num_complex::Complex;
 
 pub use choice::Resources;
@@ -19,7 +19,7 @@ pub use layout::Layout;
 pub(crate) use panel::Panel;
 use panel::Workspace;
 use rows::{AddEnergies, Keep, Twiddle};
-use scan::{Measure, Select};
+use scan::{Maxima, Measure, Select};
 use slots::SharedSlots;
 use tables::Tables;
 
@@ -46,6 +46,7 @@ pub struct CpuBackend<'a, T> {
     probed: bool,
     /// The greatest power of a whole signal, which its sweep has already opened.
     whole_power: T,
+    whole_maxima: Maxima<T>,
 }
 
 impl<'a, T: Real> CpuBackend<'a, T> {
@@ -84,6 +85,7 @@ impl<'a, T: Real> CpuBackend<'a, T> {
             slot_len: layout.slot_len(),
             probed: false,
             whole_power: T::zero(),
+            whole_maxima: Zeroable::zeroed(),
         })
     }
 
@@ -113,8 +115,8 @@ impl<'a, T: Real> CpuBackend<'a, T> {
 /// Runs `task` on each worker's part, with the part's number.
 fn in_each_part(layout: &Layout, team: &dyn Team, parts: &mut [u8], task: impl Fn(usize, &mut [u8]) + Sync) {
     let parts = SharedSlots::new(parts, layout.part_bytes());
-    // SAFETY: a team gives out each index once.
     team.run(layout.workers, &mut [], 0, &|index, _| {
+        // SAFETY: a team gives out each index once.
         task(index, unsafe { parts.part(index, 0..layout.part_bytes()) })
     });
 }
@@ -129,7 +131,12 @@ fn check<T>(layout: &Layout, needed: usize, given: usize) -> Result<(), Error> {
 
 /// Clears what follows the bins of `bucket`, and gives their greatest and their summed power.
 #[inline]
-fn trim_and_measure<T: Real>(layout: &Layout, bucket: usize, slot: &mut [T]) -> (T, T) {
+fn trim_and_measure<T: Real>(
+    layout: &Layout,
+    bucket: usize,
+    slot: &mut [T],
+    maxima: &mut Maxima<T>,
+) -> (T, T) {
     let len = 2 * layout.geometry.bins_in(bucket);
     let row = &mut slot[..layout.whole_groups(len)];
     row[len..].fill(T::zero());
@@ -141,7 +148,7 @@ fn trim_and_measure<T: Real>(layout: &Layout, bucket: usize, slot: &mut [T]) -> 
             row[2 * place + 1] = T::zero();
         }
     }
-    T::dispatch(layout.level, Measure(row))
+    T::dispatch(layout.level, Measure(row, maxima))
 }
 
 impl<T: Real> Backend<T> for CpuBackend<'_, T> {
@@ -180,7 +187,7 @@ impl<T: Real> Backend<T> for CpuBackend<'_, T> {
         if layout.geometry.is_whole() {
             let scratch = Arena::new(self.parts).take(self.dense.scratch_len());
             whole::transform(layout, tables, self.dense, &load, self.slots, scratch);
-            let (greatest, sum) = trim_and_measure(layout, 0, self.slots);
+            let (greatest, sum) = trim_and_measure(layout, 0, self.slots, &mut self.whole_maxima);
             self.whole_power = greatest;
             energies.into_iter().for_each(|energies| energies[0] = sum * T::of(margin));
             return Ok(());
@@ -238,7 +245,7 @@ impl<T: Real> Backend<T> for CpuBackend<'_, T> {
                 let slot = unsafe { slots.part(row.slot as usize, 0..slot_len) };
                 T::dispatch(layout.level, Twiddle { tables, bucket, columns, row: slot, ahead });
                 dense.transform(cast_slice_mut(&mut slot[..2 * columns]), scratch);
-                slot[slot_len - 1] = trim_and_measure(layout, bucket, slot).0;
+                slot[slot_len - 1] = trim_and_measure(layout, bucket, slot, &mut Zeroable::zeroed()).0;
             }
         });
         for row in rows {
@@ -255,7 +262,8 @@ impl<T: Real> Backend<T> for CpuBackend<'_, T> {
     ) -> Result<(), Error> {
         let (geometry, bucket) = (&self.layout.geometry, row.bucket as usize);
         let row = &self.slot(row)[..self.layout.whole_groups(2 * geometry.bins_in(bucket))];
-        T::dispatch(self.layout.level, Select { geometry, bucket, row, gates, shortlist });
+        let maxima = geometry.is_whole().then_some(&self.whole_maxima);
+        T::dispatch(self.layout.level, Select { geometry, bucket, row, gates, maxima, shortlist });
         Ok(())
     }
 

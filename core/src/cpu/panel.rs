@@ -135,7 +135,7 @@ impl<T: Real> Panel<'_, T> {
                 let (span, row_len) = (layout.geometry.rows / RADIX, layout.row_len());
                 let taper = Taper::new(layout, self.tables, first_value, width);
                 let [cosines, sines]: [&[Group<T, L>]; 2] = taper.columns.map(cast_slice);
-                let offset = loading::offsets::<T, L>(lanes, &load, COMPLEX);
+                let offset = Pair::splat(lanes, if COMPLEX { load.offset } else { Complex::new(load.offset.re, load.offset.re) });
                 let direct = loading::direct_values(layout, &load).filter(|_| first_value + width <= row_len);
                 let direct = direct.and_then(|values| values.get(first_value..)).unwrap_or_default();
                 let direct_rows = direct.len().checked_sub(width).map_or(0, |spare| spare / row_len + 1);
@@ -171,6 +171,15 @@ let (count, staged) = (groups.len(), &mut self.workspace.staged[..RADIX * width]
                     let twiddles = &twiddles[j * (RADIX - 1)..][..RADIX - 1];
                     for group in 0..count {
                         let mut x = [Pair::zero(lanes); RADIX];
+                        let mut terms = [Pair::zero(lanes); 2];
+                        if WINDOWED {
+                            terms = [Pair::load(lanes, &cosines[group]), Pair::load(lanes, &sines[group])];
+                        }
+                        if WINDOWED && COMPLEX {
+                            // Both parts of a sample have one weight, which is then computed once.
+                            let (cosines, sines) = (terms[0].unzip(lanes).re, terms[1].unzip(lanes).re);
+                            terms = [Pair { re: cosines, im: cosines }, Pair { re: sines, im: sines }];
+                        }
                         if fetching {
                             unrolled!(m < RADIX => prefetch_lines(inputs[m].wrapping_add(group).wrapping_byte_add(ahead.wrapping_mul(size_of::<T>()))));
 }
@@ -178,12 +187,11 @@ let (count, staged) = (groups.len(), &mut self.workspace.staged[..RADIX * width]
                             // SAFETY: each input has `width` values, which is `count` groups: `direct_rows`
                             // counts the rows that do, and `staged` was checked.
                             x[m] = Pair::load(lanes, unsafe { &*inputs[m].add(group) });
-                            if WINDOWED {
-                                let weight = loading::cosine_weights(lanes, *weights[m], &cosines[group], &sines[group]);
-                                x[m] = loading::weigh(x[m] - offset, weight);
-                            }
                             if COMPLEX {
                                 x[m] = x[m].unzip(lanes);
+                            }
+                            if WINDOWED {
+                                x[m] = loading::weigh(x[m] - offset, loading::cosine_weights(lanes, *weights[m], terms));
                             }
                         });
                         dft(lanes, &mut x);

@@ -17,20 +17,37 @@ fn powers<T: Real, L: Lanes<T>>(lanes: L, group: &Group<T, L>) -> L::Vector {
     bins.re * bins.re + bins.im * bins.im
 }
 
-/// The greatest power in a row, and the sum of its powers.
-pub(super) struct Measure<'a, T>(pub &'a [T]);
+/// The greatest power in each of the piles that a row's bins are dealt into.
+pub(super) type Maxima<T> = [T; PILES];
+const PILES: usize = 32;
+
+/// Finds a row's maxima, and gives its greatest power and the sum of its powers.
+pub(super) struct Measure<'a, T>(pub &'a [T], pub &'a mut Maxima<T>);
 
 impl<T: Real> Kernel<T> for Measure<'_, T> {
     type Output = (T, T);
 
     #[inline(always)]
     fn run<L: Lanes<T>>(self, lanes: L) -> (T, T) {
-        let (mut greatest, mut sum) = (lanes.splat(T::zero()), lanes.splat(T::zero()));
-        for group in cast_slice(self.0) {
-            let powers = powers(lanes, group);
-            (greatest, sum) = (lanes.max(greatest, powers), sum + powers);
+        let zero = lanes.splat(T::zero());
+        let (mut maxima, mut sums) = ([zero; PILES], [zero; 2]);
+        let maxima = &mut maxima[..PILES / L::LEN];
+        let rounds = cast_slice::<T, Group<T, L>>(self.0).chunks_exact(maxima.len());
+        for (maximum, group) in maxima.iter_mut().zip(rounds.remainder()) {
+            *maximum = powers(lanes, group);
+            sums[0] = sums[0] + *maximum;
         }
-        (lanes.max_lane(greatest), lanes.sum_lanes(sum))
+        for groups in rounds {
+            for (index, (maximum, group)) in maxima.iter_mut().zip(groups).enumerate() {
+                let powers = powers(lanes, group);
+                (*maximum, sums[index % 2]) = (lanes.max(*maximum, powers), sums[index % 2] + powers);
+            }
+        }
+        let mut greatest = zero;
+        for (block, &maximum) in cast_slice_mut(self.1).iter_mut().zip(&*maxima) {
+            (*block, greatest) = (lanes.store(maximum), lanes.max(greatest, maximum));
+        }
+        (lanes.max_lane(greatest), lanes.sum_lanes(sums[0] + sums[1]))
     }
 }
 
@@ -40,6 +57,8 @@ pub(super) struct Select<'a, 'list, T> {
     pub bucket: usize,
     pub row: &'a [T],
     pub gates: Option<&'a [T]>,
+    /// The row's maxima, if they are at hand.
+    pub maxima: Option<&'a Maxima<T>>,
     pub shortlist: &'a mut Shortlist<'list, T>,
 }
 
@@ -48,11 +67,14 @@ impl<T: Real> Kernel<T> for Select<'_, '_, T> {
 
     #[inline(always)]
     fn run<L: Lanes<T>>(self, lanes: L) {
-        let Self { geometry, bucket, row, gates, shortlist } = self;
+        let Self { geometry, bucket, row, gates, maxima, shortlist } = self;
         let groups: &[Group<T, L>] = cast_slice(row);
         let bins = &cast_slice::<T, Complex<T>>(row)[..geometry.bins_in(bucket)];
-        if geometry.is_whole() && gates.is_none() && shortlist.takes_all() {
-            shortlist.raise(sure_power(lanes, groups, shortlist.wanted()));
+        if let Some(maxima) = maxima
+            && gates.is_none()
+            && shortlist.takes_all()
+        {
+            shortlist.raise(sure_power(lanes, maxima, shortlist.wanted()));
         }
         let mut threshold = lanes.splat(shortlist.threshold());
         for (index, group) in groups.iter().enumerate() {
@@ -75,25 +97,13 @@ impl<T: Real> Kernel<T> for Select<'_, '_, T> {
     }
 }
 
-/// A power that at least `wanted` bins reach, or zero. It deals the bins into a few dozen piles,
-/// and takes the `wanted`th greatest of the piles' maxima, which is close to the true threshold.
+/// The `wanted`th greatest of `maxima`, or zero: a power that so many bins reach, and few more.
 #[inline(always)]
-fn sure_power<T: Real, L: Lanes<T>>(lanes: L, groups: &[Group<T, L>], wanted: usize) -> T {
-    const PILES: usize = 32;
-    if wanted > PILES {
-        return T::zero();
-    }
-    let mut maxima = [T::zero(); PILES];
-    let blocks: &mut [L::Block] = cast_slice_mut(&mut maxima);
-    for groups in groups.chunks(PILES / L::LEN) {
-        for (block, group) in blocks.iter_mut().zip(groups) {
-            *block = lanes.store(lanes.max(lanes.load(block), powers(lanes, group)));
-        }
-    }
+fn sure_power<T: Real, L: Lanes<T>>(lanes: L, maxima: &Maxima<T>, wanted: usize) -> T {
     let mut sure = T::zero();
-    for &power in &maxima {
+    for &power in maxima {
         let mut reaching = 0;
-        for block in cast_slice::<T, L::Block>(&maxima) {
+        for block in cast_slice::<T, L::Block>(maxima) {
             reaching += lanes.at_least(lanes.load(block), lanes.splat(power)).count_ones() as usize;
         }
         let claim = if reaching >= wanted { power } else { T::zero() };

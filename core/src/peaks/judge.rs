@@ -84,7 +84,9 @@ impl<T: Real> Spectrum<'_, T> {
         let steady = fit.is_some();
         let sinusoid = fit.map_or_else(|| neighbourhood.crest(lobe), |fit| fit.sinusoid);
         let (height, (step_power, dither)) = (sinusoid.value.norm_sqr(), standards.quantisation);
-        if height < standards.rounding || (height < step_power && noise < dither) {
+        // The floor may be leakage, which a fit's error is free of.
+        let is_undithered = noise < dither || fit.is_some_and(|fit| fit.error < 0.1 * dither);
+        if height < standards.rounding || (height < step_power && is_undithered) {
             return Ok(Verdict::Rejected);
         }
 

@@ -48,6 +48,7 @@ pub trait Kernel<T> {
 
 /// The SIMD instruction set `S`, whose vectors hold `LEN` values.
 #[derive(Clone, Copy)]
+#[allow(dead_code, reason = "unused on targets with no SIMD")]
 pub(crate) struct Wide<S, const LEN: usize>(pub S);
 
 impl<T: SimdFloatElement + Pod, S: Simd, const LEN: usize> Lanes<T> for Wide<S, LEN> {

@@ -3,7 +3,9 @@
 mod lanes;
 mod level;
 
-pub(crate) use lanes::{Kernel, Lanes, OneLane, Wide};
+#[allow(unused_imports, reason = "unused on targets with no SIMD")]
+pub(crate) use lanes::Wide;
+pub(crate) use lanes::{Kernel, Lanes, OneLane};
 pub use level::Level;
 pub(crate) use level::{Set, dispatch};
 

@@ -157,10 +157,14 @@ impl<'a, T: Real> Buckets<'a, T> {
             if proved {
                 return Ok(());
             }
-            self.release();
-            // A search that goes on to read other bins is better off with every slot filled.
-            self.hold_best(if self.for_tones { T::zero() } else { threshold });
-            self.sweep_again()?;
+            if self.for_tones && self.kept.len() == self.states.len() {
+                // The search will go on to read other bins, so this pass might as well be the last.
+                self.fetch(core::iter::once(0))?;
+            } else {
+                self.release();
+                self.hold_best(threshold);
+                self.sweep_again()?;
+            }
         }
     }
 
