@@ -1,4 +1,15 @@
-//! Spectile finds the strongest frequencies in a signal.
+//! Spectile finds the strongest frequencies in a signal, with an exact sparse FFT.
+//!
+//! ```
+//! let samples: Vec<f32> = (0..8000).map(|t| 0.5 * (0.25 * t as f32).cos()).collect();
+//! for peak in spectile::peaks(&samples, spectile::Peaks::top(3).rate(8000.0))? {
+//!     println!("{peak}");
+//! }
+//! # Ok::<(), spectile::Error>(())
+//! ```
+//!
+//! [`peaks`] and [`bins`] plan and run in one call. A [`Plan`] is for many signals of one length, and a
+//! [`FixedPlan`] for programs with no allocator. The manual is in the repository's `docs` folder.
 
 #![no_std]
 
@@ -10,3 +21,9 @@ pub use spectile_core::{
 pub use spectile_std::{Cpu, Plan, Ready, Signal, Threads, best_level, bins, levels, peaks};
 #[cfg(feature = "files")]
 pub use spectile_std::{FileError, Format, Recorded, Recording, open, open_as, read};
+
+/// The manual's examples are tests.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/library.md")]
+struct Manual;

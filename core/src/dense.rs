@@ -41,16 +41,17 @@ impl DenseLibrary {
         match self {
             Self::Microfft => 0,
             Self::Rustfft if rough_part(len) == 1 => 2 * len,
-            Self::Rustfft => 6 * len,
+            Self::Rustfft => 7 * len,
         }
     }
 
-    /// An upper bound on the bytes that the library allocates for its own tables.
+    /// An upper bound on the bytes that the library allocates for its own tables, while it plans too.
+    /// The greatest seen from rustfft 6.4's AVX, SSE and scalar planners are 5 and 15 times the length.
     pub const fn table_bytes(self, len: usize, value_bytes: usize) -> usize {
         match self {
             Self::Microfft => 0,
-            Self::Rustfft if rough_part(len) == 1 => 8192 + 2 * len * 2 * value_bytes,
-            Self::Rustfft => 8192 + 9 * len * 2 * value_bytes,
+            Self::Rustfft if rough_part(len) == 1 => 8192 + 6 * len * 2 * value_bytes,
+            Self::Rustfft => 8192 + 18 * len * 2 * value_bytes,
         }
     }
 }

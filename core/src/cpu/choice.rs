@@ -73,12 +73,7 @@ impl Layout {
         let group_bytes = self.group_len() * self.value_bytes;
         let least = self.total_bytes(request);
         let allowed = least + (resources.cap - least) / 2;
-        self.prefetches = signal_bytes > CACHED_BYTES;
-        let run_bytes = if self.prefetches {
-            RUN_BYTES
-        } else {
-            min(RUN_BYTES / 2, max(PANEL_BYTES / self.geometry.rows, 256))
-        };
+        let run_bytes = if signal_bytes > CACHED_BYTES { RUN_BYTES } else { RUN_BYTES / 2 };
         // Without SIMD there is no cache to feed, and memory is scarce.
         self.groups = if group_bytes >= 32 { run_bytes / group_bytes } else { 1 };
         let workers = max(min(resources.workers, signal_bytes / WORKER_BYTES), 1);
@@ -86,6 +81,8 @@ impl Layout {
         while self.groups > 1 && self.total_bytes(request) > allowed {
             self.groups /= 2;
         }
+        self.prefetches =
+            signal_bytes > CACHED_BYTES || self.groups * group_bytes * self.geometry.rows > PANEL_BYTES;
         let affordable = 1 + (allowed - self.total_bytes(request)) / max(self.part_bytes(), 1);
         self.workers = min(min(workers, affordable), self.panels());
 
@@ -113,7 +110,7 @@ impl Layout {
             return whole;
         }
         let group_bytes = self.group_len() * self.value_bytes;
-        let mut sweep = 100.0;
+        let mut sweep = 110.0;
         let mut stage = 0;
         while stage < self.radices().len() {
             sweep += match self.radices()[stage] {
@@ -121,14 +118,12 @@ impl Layout {
                 4 | 5 => 58.0,
                 7 | 8 => 65.0,
                 _ => 95.0,
-            } * 32.0
-                * self.value_bytes as f32
-                / group_bytes as f32;
+            } * slowdown(group_bytes / self.value_bytes / 2);
             stage += 1;
         }
         sweep *= (self.groups_in_row() * self.group_len()) as f32 / self.row_len() as f32;
         let panel_bytes = (self.groups * group_bytes * geometry.rows) as f32;
-        sweep += 100.0 * (panel_bytes / PANEL_BYTES as f32).min(3.0)
+        sweep += 75.0 * (panel_bytes / PANEL_BYTES as f32).min(4.0)
             + 30_000.0 / (self.groups * group_bytes) as f32;
 
         // Noise as strong as the tones outweighs them until each has a number of buckets to itself.
@@ -138,7 +133,7 @@ impl Layout {
             Goal::Peaks { k, .. } => (k as f32, 5.0, 20.0),
         };
         let crowding = (needed_each * k / buckets).min(1.0);
-        let sparse = (opened_each * k + 2.0) / buckets + crowding * crowding * crowding;
+        let sparse = (opened_each * k + 2.0) / buckets + (crowding * crowding) * (crowding * crowding);
         // Some signals open every bucket, whatever the layout.
         let share = sparse.min(1.0) * 0.95 + 0.05;
         let open =
@@ -149,6 +144,11 @@ impl Layout {
         let regret = (sweep + open + bookkeeping - 1.15 * whole).max(0.0);
         passes * sweep + share * open + bookkeeping + 4.0 * regret
     }
+}
+
+/// How much longer a stage takes with this many lanes than with sixteen. Memory hides part of it.
+const fn slowdown(lanes: usize) -> f32 {
+    0.5 + 8.0 / lanes as f32
 }
 
 const fn dense_cost(len: usize, value_bytes: usize) -> f32 {

@@ -223,10 +223,12 @@ const fn factorise(rows: usize, vector_bytes: usize) -> ([u8; MOST_STAGES], usiz
         return (radices, 0);
     }
     let (mut twos, mut odd) = (rows.trailing_zeros(), rows >> rows.trailing_zeros());
+    // With sixteen registers, radix 8 spills wherever it has twiddles.
+    let cramped = cfg!(any(target_arch = "x86", target_arch = "x86_64")) && matches!(vector_bytes, 16 | 32);
     let first = match twos - (odd == 1) as u32 {
         0 | 1 => 0,
         2 => 2,
-        _ if twos == 4 => 2,
+        _ if twos == 4 || cramped => 2,
         _ => 3,
     };
     radices[0] = 1 << first;
@@ -248,7 +250,7 @@ const fn factorise(rows: usize, vector_bytes: usize) -> ([u8; MOST_STAGES], usiz
         twos -= 4;
     }
     // As few stages as will do, of nearly equal radices, with the widest last.
-    let mut left = twos.div_ceil(3);
+    let mut left = if cramped && twos > 1 { twos / 2 } else { twos.div_ceil(3) };
     while left > 0 {
         let bits = twos / left;
         radices[stages] = 1 << bits;

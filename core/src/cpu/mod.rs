@@ -74,6 +74,7 @@ impl<'a, T: Real> CpuBackend<'a, T> {
     ) -> Result<Self, Error> {
         check::<T>(layout, layout.table_bytes(), tables.len())?;
         check::<T>(layout, layout.scratch_bytes(), scratch.len())?;
+        check::<T>(layout, dense.scratch_len() * size_of::<Complex<T>>(), layout.part_bytes())?;
         let mut arena = Arena::new(scratch);
         Ok(Self {
             layout,

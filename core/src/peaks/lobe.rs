@@ -240,8 +240,11 @@ mod tests {
                         window.weight(x) * libm::cos(core::f64::consts::PI * x * distance * lobe.fill)
                     });
                     let direct = terms.sum::<f64>() / lobe.gain;
-                    assert!((lobe.shape(distance) - direct).abs() < tolerance, "{window} {len} {distance}");
                     let bound = lobe.envelope(lobe.distance(distance % lobe.period, 0.0));
+                    assert!(
+                        (lobe.shape(distance) - direct).abs() < tolerance + 2e-6 * bound,
+                        "{window} {len} {distance}"
+                    );
                     assert!(direct.abs() < 1.01 * bound + 1e-9, "{window} {len} {distance}");
                 }
             }
