@@ -1,6 +1,5 @@
 //! The commands and their options.
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -69,8 +68,8 @@ pub struct Common {
     #[arg(long, value_name = "D", value_delimiter = ',', default_value = "auto", value_parser = device)]
     pub device: Vec<String>,
     /// The most CPU threads to use [default: one for each core]
-    #[arg(long, value_name = "N")]
-    pub threads: Option<NonZeroUsize>,
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub threads: Option<u32>,
     /// A cap, such as 64KiB or 4GiB, on the job's memory; the samples are not counted
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub max_memory: Option<usize>,

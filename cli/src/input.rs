@@ -14,7 +14,7 @@ impl Common {
         {
             return Err(format!("there is no device {absent}: this build runs on the CPU only"));
         }
-        let threads = self.threads.map_or(Threads::All, |most| Threads::AtMost(most.get()));
+        let threads = self.threads.map_or(Threads::All, |most| Threads::AtMost(most as usize));
         Ok(Cpu::new().threads(threads).max_memory(self.max_memory.unwrap_or(usize::MAX)))
     }
 

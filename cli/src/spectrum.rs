@@ -69,6 +69,13 @@ impl<'a, Item: 'a> Run<'a, Item> {
         ready: Result<Ready<'a, Item>, Error>,
     ) -> Result<Self, Failure> {
         let mut ready = ready.map_err(|error| common.failure(error))?;
+        if recording.channels() > recording.frames() {
+            let (frames, channels) = (recording.frames(), recording.channels());
+            eprintln!(
+                "warning: {} is read as {frames} samples × {channels} channels; is it transposed?",
+                common.name()
+            );
+        }
         let start = Instant::now();
         let found = ready.run().map_err(|error| common.failure(error))?;
         let seconds = start.elapsed().as_secs_f64();

@@ -69,7 +69,8 @@ pub(crate) const fn rough_part(mut len: usize) -> usize {
 }
 
 /// The transforms of [`DenseLibrary::Microfft`].
-pub(crate) struct Microfft;
+#[derive(Clone, Copy, Debug)]
+pub struct Microfft;
 
 impl<T: Real> Dense<T> for Microfft {
     fn scratch_len(&self) -> usize {

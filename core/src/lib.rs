@@ -39,7 +39,7 @@ pub use window::Window;
 /// For those who write a back end, or give the CPU back end threads and a dense FFT library.
 pub mod backend {
     pub use crate::cpu::{CpuBackend, Layout, Resources};
-    pub use crate::dense::{Dense, DenseLibrary};
+    pub use crate::dense::{Dense, DenseLibrary, Microfft};
     pub use crate::operations::{Backend, Load, Row};
     pub use crate::plan::{Request, Searcher};
     pub use crate::sample::Source;

@@ -85,6 +85,15 @@ impl Request {
         }
     }
 
+    /// The fewest slots to give a back end. `peaks` would work with one, but at a pass for each bin it reads.
+    pub const fn least_slots(&self, geometry: &Geometry) -> usize {
+        match self.goal {
+            Goal::Bins { .. } => 1,
+            Goal::Peaks { .. } if geometry.buckets() < 8 => geometry.buckets(),
+            Goal::Peaks { .. } => 8,
+        }
+    }
+
     /// The scratch that [`Searcher::run`] needs, with a back end of this geometry and this many slots.
     pub const fn search_bytes(&self, geometry: &Geometry, slots: usize) -> usize {
         ALIGN

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use rustfft::{Fft, FftNum, FftPlanner};
-use spectile_core::backend::Dense;
+use spectile_core::backend::{Dense, DenseLibrary, Layout, Microfft};
 use spectile_core::{Complex, Real};
 
 struct Rustfft<T>(Arc<dyn Fft<T>>);
@@ -25,9 +25,12 @@ impl<T: Real + FftNum> Dense<T> for Rustfft<T> {
 
 pub(crate) type SharedDense<T> = Arc<dyn Dense<T> + Send>;
 
-/// Plans a transform of `len`.
-pub(crate) fn plan<T: Real>(len: usize) -> SharedDense<T> {
-    let planned = plan_by_size(len, size_of::<T>());
+/// Plans the transform that `layout` needs.
+pub(crate) fn plan<T: Real>(layout: &Layout) -> SharedDense<T> {
+    if layout.library() == DenseLibrary::Microfft {
+        return Arc::new(Microfft);
+    }
+    let planned = plan_by_size(layout.dense_len(), size_of::<T>());
     *planned.downcast().unwrap_or_else(|_| unreachable!("`Real` is f32 or f64"))
 }
 

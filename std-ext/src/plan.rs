@@ -40,7 +40,7 @@ impl<S: Sample, J: Job> Plan<S, J> {
         let scratch = Memory::new(layout.scratch_bytes() + search_bytes)?;
         let mut tables = Memory::new(layout.table_bytes())?;
         CpuBackend::<S::Real>::fill_tables(&layout, &mut tables)?;
-        let (tables, dense) = (Arc::new(tables), dense::plan(layout.dense_len()));
+        let (tables, dense) = (Arc::new(tables), dense::plan(&layout));
         Ok(Self { searcher, resources, layout, threads: cpu.threads.clone(), tables, dense, scratch })
     }
 

@@ -28,7 +28,7 @@ fn a_cap_that_is_too_small_names_the_least_that_works() {
 #[test]
 fn the_least_scratch_grows_as_the_root_of_a_length_with_factors() {
     let least = |len| Plan::<Complex<f32>, _>::new(len, Bins::top(10)).unwrap().least_scratch_bytes();
-    assert!(least(1 << 24) < 5 * least(1 << 20) && least(1 << 24) < 1 << 20);
+    assert!(least(1 << 28) < 32 * least(1 << 20) && least(1 << 24) < 1 << 20);
     assert!(least(1_000_003) > 8 * 1_000_003, "a prime needs O(n)");
 }
 

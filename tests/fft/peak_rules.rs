@@ -189,3 +189,53 @@ fn windows_parse_from_their_names() {
         assert!(bad.parse::<Window>().is_err(), "{bad}");
     }
 }
+
+#[test]
+fn a_tone_that_starts_and_stops_is_one_peak() {
+    for step in 0..40 {
+        let (start, cycles) = (0.1 + 0.005 * f64::from(step), 4000.0 + 0.37 * f64::from(step));
+        let tone = Signal::tones(20_000, &[(cycles, 1.0, 0.0)]);
+        let gated =
+            Signal::from_fn(20_000, |t| tone.0[t] * f64::from((start..0.8).contains(&(t as f64 / 20_000.0))));
+        for found in both(&gated.noisy(1e-3, 1), 10) {
+            assert!(
+                found.len() == 1 && (found[0].frequency * 20_000.0 - cycles).abs() < 0.1,
+                "{start}: {found:#?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn notes_in_turn_are_a_peak_each() {
+    let notes = [262.0, 330.0, 392.0];
+    let tune =
+        Signal::from_fn(48_000, |t| C64::cis(TAU * notes[t / 16_000] * t as f64 / 48_000.0)).noisy(1e-3, 1);
+    for found in both(&tune, Peaks::top(10).rate(48_000.0)) {
+        let is_found = |note: &f64| found.iter().any(|peak| (peak.frequency - note).abs() < 1.0);
+        assert!(found.len() == 3 && notes.iter().all(is_found), "{found:#?}");
+    }
+}
+
+#[test]
+fn close_harmonics_that_fade_a_little_stay_apart() {
+    for step in 0..10 {
+        let harmonics: Vec<Tone> =
+            (1..=5).map(f64::from).map(|h| ((5.0 + 0.1 * f64::from(step)) * h, 1.0 / h, h)).collect();
+        let steady = Signal::tones(2000, &harmonics);
+        let fading = Signal::from_fn(2000, |t| steady.0[t] * (0.25 - t as f64 / 4000.0).exp()).noisy(1e-3, 1);
+        for found in both(&fading, 10) {
+            assert_peaks(2000, &harmonics, &found, (0.05, 0.05, 0.2), &format!("step {step}"));
+        }
+    }
+}
+
+#[test]
+fn a_logic_trace_is_not_rounding() {
+    let samples: Vec<u8> = (0..4000).map(|t| u8::from(t % 100 < 50)).collect();
+    let found = spectile::peaks(&samples, 2).unwrap();
+    assert!(
+        (found[0].amplitude - 4.0 / TAU).abs() < 1e-3 && (found[1].frequency - 0.03).abs() < 1e-6,
+        "{found:?}"
+    );
+}

@@ -86,7 +86,7 @@ impl Layout {
         let affordable = 1 + (allowed - self.total_bytes(request)) / max(self.part_bytes(), 1);
         self.workers = min(min(workers, affordable), self.panels());
 
-        let (mut fits, mut too_many) = (1, self.geometry.buckets() + 1);
+        let (mut fits, mut too_many) = (self.slots, self.geometry.buckets() + 1);
         self.slots = self.geometry.buckets();
         while too_many - fits > 1 {
             if self.total_bytes(request) <= resources.cap {
@@ -105,7 +105,8 @@ impl Layout {
         let geometry = self.geometry;
         let values = 0.5 * (geometry.rows * self.row_len()) as f32;
         let whole_len = Self::whole_dense_len(geometry.padded(), geometry.complex);
-        let whole = (dense_cost(whole_len, self.value_bytes) + 100.0) * whole_len as f32 / values;
+        let library = if matches!(self.library, DenseLibrary::Microfft) { 5.0 } else { 1.0 };
+        let whole = (library * dense_cost(whole_len, self.value_bytes) + 100.0) * whole_len as f32 / values;
         if geometry.is_whole() {
             return whole;
         }
@@ -136,9 +137,14 @@ impl Layout {
         let sparse = (opened_each * k + 2.0) / buckets + (crowding * crowding) * (crowding * crowding);
         // Some signals open every bucket, whatever the layout.
         let share = sparse.min(1.0) * 0.95 + 0.05;
-        let open =
-            dense_cost(geometry.columns, self.value_bytes) + 250.0 + 100_000.0 / geometry.columns as f32;
-        let passes = (share * buckets / self.slots as f32).max(1.0);
+        let open = library * dense_cost(geometry.columns, self.value_bytes)
+            + 250.0
+            + 100_000.0 / geometry.columns as f32;
+        let mut passes = (share * buckets / self.slots as f32).max(1.0);
+        if matches!(request.goal, Goal::Peaks { .. }) && self.slots < geometry.buckets() {
+            // Lines that are not steady take several rounds of the buckets, and fetches for their valleys.
+            passes += (0.3 * buckets + 200.0) / self.slots as f32;
+        }
         let bookkeeping = (12_000.0 * buckets + 1_000_000.0) / values;
         // At its worst, a split must not be much slower than the dense transform.
         let regret = (sweep + open + bookkeeping - 1.15 * whole).max(0.0);
@@ -176,14 +182,32 @@ struct Survey {
 impl Survey {
     const fn new(request: &Request, resources: &Resources) -> Self {
         let mut survey = Self { best: None, best_cost: f32::INFINITY, least_bytes: usize::MAX };
-        match resources.rows {
-            Some(rows) if rough_part(rows) == 1 && request.padded.is_multiple_of(rows) => {
-                survey.weigh(request, resources, rows);
+        survey.weigh_splits(request, resources);
+        // Under a tight cap, narrower vectors and a transform with no tables leave more room for rows.
+        if !matches!(survey.best, Some(best) if best.slots == best.geometry.buckets() ) {
+            let narrow = Resources { level: Level::ONE_LANE, ..*resources };
+            if Level::baseline().lanes(4) < resources.level.lanes(4) {
+                survey.weigh_splits(request, &Resources { level: Level::baseline(), ..*resources });
+                survey.weigh_splits(
+                    request,
+                    &Resources { level: Level::baseline(), library: DenseLibrary::Microfft, ..*resources },
+                );
             }
-            Some(_) => {}
-            None => survey.weigh_multiples(request, resources, 1, &[7, 5, 3, 2]),
+            survey.weigh_splits(request, &narrow);
+            survey.weigh_splits(request, &Resources { library: DenseLibrary::Microfft, ..narrow });
+            survey.weigh_splits(request, &Resources { library: DenseLibrary::Microfft, ..*resources });
         }
         survey
+    }
+
+    const fn weigh_splits(&mut self, request: &Request, resources: &Resources) {
+        match resources.rows {
+            Some(rows) if rough_part(rows) == 1 && request.padded.is_multiple_of(rows) => {
+                self.weigh(request, resources, rows)
+            }
+            Some(_) => {}
+            None => self.weigh_multiples(request, resources, 1, &[7, 5, 3, 2]),
+        }
     }
 
     /// Weighs each divisor of the length that is `rows` times a product of `factors`.

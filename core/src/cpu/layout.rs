@@ -37,7 +37,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// A layout with one worker, one slot and the narrowest panel. `rows` has no factor above 7.
+    /// A layout with one worker, the fewest slots and the narrowest panel. `rows` has no factor above 7.
     pub(super) const fn narrowest(
         request: &Request,
         rows: usize,
@@ -59,7 +59,7 @@ impl Layout {
             window: request.window(),
             library,
             workers: 1,
-            slots: 1,
+            slots: request.least_slots(&geometry),
             groups: 1,
             prefetches: false,
             span: if rows == 1 { 1 } else { rows / radices[0] as usize },
@@ -82,6 +82,11 @@ impl Layout {
     /// The instruction set of its kernels.
     pub const fn level(&self) -> Level {
         self.level
+    }
+
+    /// The dense FFT library that it is laid out for.
+    pub const fn library(&self) -> DenseLibrary {
+        self.library
     }
 
     /// How many threads it has scratch for.

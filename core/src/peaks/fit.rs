@@ -76,7 +76,7 @@ impl Neighbourhood {
     /// Says whether that is near or below this `share` of the power, plus `slack`.
     pub fn is_in_phase(&self, share: f64, slack: f64) -> bool {
         let [_, below, middle, above, _] = self.bins.map(|bin| bin * self.bins[2].conj());
-        below.im * below.im + above.im * above.im <= (6.0 * share * middle.re + slack) * middle.re
+        below.im * below.im + above.im * above.im <= (2.0 * share * middle.re + slack) * middle.re
     }
 
     /// Fits the middle three bins, which other lines disturb least.
@@ -84,7 +84,23 @@ impl Neighbourhood {
         let [_, below, middle, above, _] = self.bins.map(|bin| (bin * self.bins[2].conj()).re);
         let asymmetry = (above - below) / (below + 2.0 * middle + above);
         let offset = if asymmetry.is_finite() { lobe.slope * asymmetry } else { 0.0 };
-        self.judge(lobe, self.solve::<3>(lobe, self.centre as f64 + offset, |values| values))
+        let from = |offset: f64| {
+            self.judge(lobe, self.solve::<3>(lobe, self.centre as f64 + offset, |values| values))
+        };
+        let fit = from(offset);
+        if !self.meets_its_image(lobe) {
+            return fit;
+        }
+        // The bins there are symmetric, which the steps alone cannot leave.
+        [-0.2, -0.6]
+            .map(from)
+            .into_iter()
+            .fold(fit, |best, fit| if fit.error < 0.5 * best.error { fit } else { best })
+    }
+
+    /// Whether a real tone here overlaps its mirror image about the Nyquist frequency.
+    pub fn meets_its_image(&self, lobe: &Lobe) -> bool {
+        lobe.real && (self.centre + lobe.pitch) as f64 >= 0.5 * lobe.period
     }
 
     /// Fits all five bins, allowing for the correlation of their noise: the best estimate in noise alone.
@@ -175,7 +191,7 @@ impl Neighbourhood {
 
     fn judge(&self, lobe: &Lobe, sinusoid: Sinusoid) -> Fit {
         // Beside its own image a tone's size is barely determined.
-        let sinusoid = self.capped(lobe, sinusoid, 1.25);
+        let sinusoid = self.capped(lobe, sinusoid, if self.meets_its_image(lobe) { 3.0 } else { 1.25 });
         let mut rest = *self;
         rest.subtract(lobe, &sinusoid);
         let errors = rest.bins.map(|bin| bin.norm_sqr());

@@ -18,6 +18,12 @@ const NEGLIGIBLE: f64 = 1e-5;
 pub(super) const NOISE_ERROR: f64 = 12.0;
 /// A line is parted from another by a valley this far below it: 20 dB.
 const VALLEY_DEPTH: f64 = 0.01;
+/// The same for lines that are many lobes and over 5% apart, which is further than vibrato reaches: 14 dB.
+const FAR_VALLEY_DEPTH: f64 = 0.04;
+/// The same for two narrow lines, and the bins that are in neither's main lobe: 10 dB.
+const NARROW_VALLEY_DEPTH: f64 = 0.1;
+/// A trend leaks this many main lobes' radii from zero frequency.
+const TREND_REACH: f64 = 6.0;
 /// Or by one that comes down to this many times the noise.
 const VALLEY_FLOOR: f64 = 2.0;
 /// How many bins are read to judge a stretch of the spectrum.
@@ -33,6 +39,8 @@ pub(super) struct Standards {
     pub clean: f64,
     /// The same for a line that is steady enough to subtract.
     pub steady: f64,
+    /// The same for a line that is about as narrow as a tone.
+    pub narrow: f64,
     /// Less power than this may be floating-point rounding.
     pub rounding: f64,
     /// For integer samples: the power of a line that rounding could make, and the noise that would
@@ -64,43 +72,45 @@ impl<T: Real> Spectrum<'_, T> {
         let slack = if audible { NOISE_ERROR * noise } else { 0.0 };
 
         let (neighbourhood, _) = self.neighbourhood(bin, nearby, None)?;
-        // Most maxima fail here, which spares them a fit.
-        let mut fit = None;
-        if neighbourhood.is_in_phase(standards.steady, slack) {
-            let alone = neighbourhood.fit(lobe);
-            let allowed = standards.clean * alone.energy;
-            let is_crowded = alone.error > allowed + slack && alone.inner_error <= allowed + 0.4 * slack;
-            fit = Some(if is_crowded {
-                self.fit_among_neighbours(neighbourhood, &alone, tolerance, standards, slack)?
-            } else {
-                alone
-            });
-        }
-        let fit = fit.filter(|fit| fit.error <= standards.steady * fit.energy + slack);
-        let clean = fit.is_some_and(|fit| fit.error <= standards.clean * fit.energy);
+        let (fit, is_sure) = self.best_fit(neighbourhood, tolerance, standards, slack)?;
+        let within = |share: f64, slack: f64| fit.filter(|fit| fit.error <= share * fit.energy + slack);
+        // Mirrored bins are fewer than they look, and easier to fit.
+        let strictness = if neighbourhood.meets_its_image(lobe) { 0.01 } else { 1.0 };
+        let clean = is_sure && within(strictness * standards.clean, 0.0).is_some();
         if !(clean || audible) {
             return Ok(Verdict::Rejected);
         }
-        let steady = fit.is_some();
-        let sinusoid = fit.map_or_else(|| neighbourhood.crest(lobe), |fit| fit.sinusoid);
-        let (height, (step_power, dither)) = (sinusoid.value.norm_sqr(), standards.quantisation);
+        let (steady, narrow) = (within(standards.steady, slack), within(standards.narrow, slack).is_some());
+        let sinusoid = steady.map_or_else(|| neighbourhood.crest(lobe), |fit| fit.sinusoid);
+        // Beside its own image, a tone's fit can be far larger than anything in the bins.
+        let height = sinusoid.value.norm_sqr().min(1.1 * power / (lobe.scallop * lobe.scallop));
+        let (step_power, dither) = standards.quantisation;
         // The floor may be leakage, which a fit's error is free of.
-        let is_undithered = noise < dither || fit.is_some_and(|fit| fit.error < 0.1 * dither);
-        if height < standards.rounding || (height < step_power && is_undithered) {
+        let is_undithered = noise < dither || steady.is_some_and(|fit| fit.error < 0.1 * dither);
+        let frequency = lobe.signed(sinusoid.position);
+        if height < standards.rounding
+            || (height < step_power && is_undithered)
+            || frequency.abs() < lobe.pitch as f64
+        {
             return Ok(Verdict::Rejected);
         }
 
-        let wanted = standards.band.contains(&lobe.signed(sinusoid.position));
+        let flags = [
+            (steady.is_some(), Line::STEADY),
+            (narrow, Line::NARROW),
+            (standards.band.contains(&frequency), Line::WANTED),
+        ];
         let mut line = Line {
             sinusoid,
-            size: libm::sqrt(height),
-            error: fit.map_or(height, |fit| fit.error),
+            size: libm::sqrt(sinusoid.value.norm_sqr()),
+            error: steady.map_or(height, |fit| fit.error),
             noise,
             extent: [lobe.radius; 2],
-            flags: if steady { Line::STEADY } else { 0 } | if wanted { Line::WANTED } else { 0 },
+            flags: flags.iter().map(|&(is_set, flag)| u64::from(is_set) * flag).sum(),
         };
         if !clean {
-            let Some(higher) = self.noise_on_higher_side(bin, tolerance)? else {
+            let is_tone_shaped = within(standards.narrow, 0.0).is_some();
+            let Some(higher) = self.noise_on_higher_side(bin, tolerance, is_tone_shaped)? else {
                 return Ok(Verdict::Rejected);
             };
             if height < standards.cautious_ratio * higher || !self.stands_apart(&line, higher)? {
@@ -109,7 +119,7 @@ impl<T: Real> Spectrum<'_, T> {
             line.noise = noise.min(higher);
         }
         self.lines.insert(line);
-        if steady {
+        if steady.is_some() {
             self.refit_neighbours(&line)?;
         }
         Ok(if clean { Verdict::Clean } else { Verdict::Accepted })
@@ -139,6 +149,34 @@ impl<T: Real> Spectrum<'_, T> {
             }
         }
         Ok(Some((bin, power)))
+    }
+
+    /// A fit, unless the bins are plainly not one lobe, and whether a small error proves it a tone.
+    fn best_fit(
+        &mut self,
+        neighbourhood: Neighbourhood,
+        tolerance: f64,
+        standards: &Standards,
+        slack: f64,
+    ) -> Result<(Option<Fit>, bool), Error> {
+        if !(neighbourhood.is_in_phase(standards.narrow, slack) || neighbourhood.meets_its_image(self.lobe)) {
+            return Ok((None, false));
+        }
+        let alone = neighbourhood.fit(self.lobe);
+        let allowed = standards.clean * alone.energy;
+        if alone.error <= allowed + slack || alone.inner_error > allowed + 0.4 * slack {
+            return Ok((Some(alone), true));
+        }
+        // The side lobes of a tone that starts or stops can pass for a row of tones. They are no larger
+        // than the part of that tone that is not steady, and fall with distance.
+        let size = libm::sqrt(alone.sinusoid.value.norm_sqr());
+        let may_be_side_lobe = self.lines.sides(alone.sinusoid.position).into_iter().any(|side| {
+            side.take(16).any(|(index, distance)| {
+                size * distance < 3.0 * self.lobe.radius * libm::sqrt(self.lines.all()[index].error)
+            })
+        });
+        let fit = self.fit_among_neighbours(neighbourhood, &alone, tolerance, standards, slack)?;
+        Ok((Some(fit), !may_be_side_lobe))
     }
 
     /// Fits again, without the steady tones that are close on either side and not yet accepted.
@@ -171,14 +209,22 @@ impl<T: Real> Spectrum<'_, T> {
 
     /// The greater of the noise levels on the two sides, so that a slope or a filter's edge is no line.
     /// Next to zero frequency, where drift piles up, the inner side is the bins on the way there.
-    /// There is none for a bin that the mean's lobe covers.
-    fn noise_on_higher_side(&mut self, bin: i64, tolerance: f64) -> Result<Option<f64>, Error> {
+    /// There is none for a bin that the mean's lobe covers. A tone's own shape tells it from a trend.
+    fn noise_on_higher_side(
+        &mut self,
+        bin: i64,
+        tolerance: f64,
+        is_tone_shaped: bool,
+    ) -> Result<Option<f64>, Error> {
         let sides = self.floor.beside(self.segment_of(bin));
         let signed = self.lobe.signed(bin as f64) as i64;
         let inward = if signed > 0 { 0 } else { 1 };
         let segment = self.segment_of(bin);
         if segment != if signed > 0 { 0 } else { self.floor.comb.segments - 1 } {
             return Ok(Some(sides[0].max(sides[1])));
+        }
+        if is_tone_shaped && (signed.abs() as f64) < TREND_REACH * self.lobe.radius {
+            return Ok(Some(sides[1 - inward]));
         }
         let inner_end = signed.abs() - self.lobe.radius as i64;
         if inner_end < 1 {
@@ -209,11 +255,21 @@ impl<T: Real> Spectrum<'_, T> {
         });
         for (side, nearest_line) in nearest_lines.into_iter().enumerate() {
             let Some((index, distance)) = nearest_line else { continue };
-            if !self.has_valley(line, if side == 0 { -distance } else { distance }, noise)? {
+            let offset = if side == 0 { -distance } else { distance };
+            let both_narrow = line.is(Line::NARROW) && self.lines.all()[index].is(Line::NARROW);
+            let is_far =
+                distance > (0.05 * self.lobe.signed(line.position()).abs()).max(8.0 * self.lobe.radius);
+            let (depth, spared) = match (both_narrow, is_far) {
+                (true, _) => (NARROW_VALLEY_DEPTH, self.lobe.radius - 0.5),
+                (false, true) => (FAR_VALLEY_DEPTH, 0.0),
+                (false, false) => (VALLEY_DEPTH, 0.0),
+            };
+            let limit = (depth * line.size * line.size).max(VALLEY_FLOOR * noise);
+            if !self.has_valley(line, offset - spared.min(0.5 * distance).copysign(offset), limit)? {
                 let stronger = &mut self.lines.all_mut()[index];
                 // Weaker maxima on the way here, or a little beyond, would fare no better.
-                // Those by a steady tone may be tones.
-                if !stronger.is(Line::STEADY) {
+                // Those by a narrow line may be tones.
+                if !stronger.is(Line::NARROW) {
                     stronger.extent[1 - side] = stronger.extent[1 - side].max(1.25 * distance);
                 }
                 return Ok(false);
@@ -222,9 +278,8 @@ impl<T: Real> Spectrum<'_, T> {
         Ok(true)
     }
 
-    /// Whether the median of the bins from `line`'s main lobe to `offset` away is low enough.
-    fn has_valley(&mut self, line: &Line, offset: f64, noise: f64) -> Result<bool, Error> {
-        let limit = (VALLEY_DEPTH * line.size * line.size).max(VALLEY_FLOOR * noise);
+    /// Whether the median of the bins from `line`'s main lobe to `offset` away is within `limit`.
+    fn has_valley(&mut self, line: &Line, offset: f64, limit: f64) -> Result<bool, Error> {
         let start = (self.lobe.radius - 0.5).min(offset.abs()).copysign(offset);
         let [first, last] = [start, offset].map(|offset| nearest(line.position() + offset) as i64);
         let (mut low, mut count) = (0, 0);

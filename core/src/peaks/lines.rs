@@ -29,6 +29,8 @@ impl Line {
     pub const MEAN: u64 = 2;
     /// It is in the band.
     pub const WANTED: u64 = 4;
+    /// It is steady, or fades or drifts only a little.
+    pub const NARROW: u64 = 8;
 
     pub fn is(&self, flags: u64) -> bool {
         self.flags & flags != 0
@@ -150,6 +152,21 @@ impl<'a> Lines<'a> {
         self.sides(position).into_iter().enumerate().find_map(|(side, mut lines)| {
             let (index, distance) = lines.next()?;
             (distance < self.lines[index].extent[1 - side]).then(|| &self.lines[index])
+        })
+    }
+
+    /// The first and last bins that each wide line is sure to claim.
+    pub fn wide_extents(&self) -> impl Iterator<Item = [u64; 2]> {
+        let lines = self.all();
+        let position = move |index: usize, or: f64| lines.get(index).map_or(or, Line::position);
+        let wide = lines
+            .iter()
+            .enumerate()
+            .filter(|(_, line)| line.extent[0] + line.extent[1] > 8.0 * self.lobe.radius);
+        wide.map(move |(index, line)| {
+            let first = (line.position() - line.extent[0]).max(position(index.wrapping_sub(1), 0.0));
+            let last = (line.position() + line.extent[1]).min(position(index + 1, f64::INFINITY));
+            [first as u64 + 2, (last as u64).saturating_sub(2)]
         })
     }
 

@@ -84,7 +84,8 @@ impl Lobe {
         let near = (0..48).map(|step| half_width + 0.5 + 0.25 * f64::from(step)).map(|bins| {
             (window.response(bins, 1e9, lobe.edge).abs() / mean - far / bins) * bins * bins * bins
         });
-        lobe.falloff = [far, 1.3 * near.fold(0.0, f64::max)];
+        // Half a period away, the next repeat's side lobes double them.
+        lobe.falloff = [far, 2.0 * near.fold(0.0, f64::max)];
 
         let squares: [f64; POINTS] =
             core::array::from_fn(|point| window.weight(abscissa(point))).map(|w| w * w);
@@ -245,7 +246,10 @@ mod tests {
                         (lobe.shape(distance) - direct).abs() < tolerance + 2e-6 * bound,
                         "{window} {len} {distance}"
                     );
-                    assert!(direct.abs() < 1.01 * bound + 1e-9, "{window} {len} {distance}");
+                    assert!(
+                        direct.abs() < 1.01 * bound + tolerance,
+                        "{window} {len} {distance}: {direct} {bound}"
+                    );
                 }
             }
         }

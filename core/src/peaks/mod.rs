@@ -156,7 +156,11 @@ impl Peaks {
     fn standards<T: Real>(&self, prepared: &Prepared, buckets: &Buckets<'_, T>) -> Standards {
         let (lobe, geometry) = (&prepared.lobe, buckets.geometry);
         let in_bins = |frequency: f64| frequency / self.rate.unwrap_or(1.0) * lobe.period;
-        let step = if prepared.integer { buckets.load.scale.wide() } else { 0.0 };
+        // A signal of a count or two, such as a logic trace, is its steps: they are not rounding.
+        let mean_square = buckets.energy / (lobe.period * lobe.noise_gain);
+        let step = Some(buckets.load.scale.wide())
+            .filter(|step| prepared.integer && mean_square > 2.0 * step * step)
+            .unwrap_or(0.0);
         // Rounding to whole numbers adds noise of variance 1/12, or at worst a line of 2/π in each part.
         let step_size = 0.7 * step * lobe.gain * if geometry.complex { 1.5 } else { 0.5 };
         let dither = 2.0 * step * step / 12.0 * lobe.noise_gain * geometry.width() as f64;
@@ -165,6 +169,7 @@ impl Peaks {
             cautious_ratio: prepared.cautious_ratio,
             clean: prepared.clean,
             steady: prepared.steady,
+            narrow: prepared.narrow,
             rounding: rounding(lobe, &buckets.load, buckets.energy),
             quantisation: (step_size * step_size, dither),
             band: in_bins(self.band.0)..=in_bins(self.band.1),
@@ -193,6 +198,7 @@ pub struct Prepared {
     cautious_ratio: f64,
     clean: f64,
     steady: f64,
+    narrow: f64,
 }
 
 impl Job for Peaks {
@@ -219,19 +225,15 @@ impl Search for Peaks {
         // Noise is smoother under a wide lobe, and fits it more often. Under a narrow one it seldom
         // does, while other tones' side lobes spoil every fit.
         let width = lobe.noise_span / lobe.pitch as f64;
-        let (clean, steady): (f64, f64) = match width {
-            ..1.6 => (0.05, 0.15),
-            ..2.3 => (0.05, 0.05),
-            _ => (0.025, 0.05),
+        let (clean, steady, narrow): (f64, f64, f64) = match width {
+            ..1.6 => (0.05, 0.15, 0.25),
+            ..2.3 => (0.05, 0.05, 0.15),
+            _ => (0.025, 0.05, 0.08),
         };
-        Prepared {
-            lobe,
-            integer: request.integer,
-            ratio,
-            cautious_ratio,
-            clean: clean * clean,
-            steady: steady * steady,
-        }
+        // A short spectrum has few maxima that could fit by chance, and little else to judge them by.
+        let clean = clean * libm::pow(256.0 / request.len as f64, 0.25).clamp(1.0, 1.5);
+        let [clean, steady, narrow] = [clean, steady.max(clean), narrow].map(|share| share * share);
+        Prepared { lobe, integer: request.integer, ratio, cautious_ratio, clean, steady, narrow }
     }
 
     fn search<'s, T: Real>(
@@ -256,7 +258,10 @@ impl Search for Peaks {
             let least_power = (least_size * least_size).max(rounding(lobe, load, energy));
             walk::choose_rows(lobe, geometry, (k, least_power), estimates, priorities)
         })?;
-        if k == 0 || geometry.len < SHORTEST || buckets.energy == 0.0 {
+        if k == 0
+            || (geometry.len as f64) < (SHORTEST as f64).max(4.0 * self.window.half_width())
+            || buckets.energy == 0.0
+        {
             return Ok(Found { list: &mut [], report: buckets.report() });
         }
 

@@ -126,7 +126,7 @@ impl<T: Real> Spectrum<'_, T> {
         let (bin, half) = (nearest(line.position()) as i64, comb.segment_bins().min(comb.samples) as i64 / 2);
         let tolerance = libm::sqrt(line.noise);
         let leaks_at = |step: &i64| self.tolerance_near(bin + step * half, 2.0 * tolerance).is_finite();
-        if [-2, -1, 1, 2].iter().filter(|step| leaks_at(step)).count() < 2 {
+        if [-2, -1, 1, 2].iter().filter(|step| leaks_at(step)).count() < 2 && line.error > 0.1 * line.noise {
             return Ok(line.noise);
         }
         let span = (3 * comb.samples_in(0).len()).min(comb.samples);

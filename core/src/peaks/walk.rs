@@ -32,7 +32,8 @@ pub(super) struct Walk<'a, T> {
 impl<'a, T: Real> Walk<'a, T> {
     /// Lists grow with the memory for rows, so that even a crowded spectrum is scanned few times.
     const fn longest_list(geometry: &Geometry, slots: usize) -> usize {
-        32 + slots * geometry.columns / 128
+        let held = slots * geometry.columns;
+        32 + held / 128 + if held / 32 < 2048 { held / 32 } else { 2048 }
     }
 
     pub const fn scratch_bytes(geometry: &Geometry, slots: usize) -> usize {
@@ -75,8 +76,17 @@ impl<'a, T: Real> Walk<'a, T> {
             let least_gate = self.set_gates(spectrum);
             let threshold = level.max(needed(spectrum)).max(least_gate.unwrap_or(0.0));
             // Rounded down, so that no bin that reaches the threshold is lost.
-            let mut shortlist =
-                Shortlist::new(self.candidates.reborrow(), wanted, T::of(0.999 * threshold)).after(last);
+            let mut shortlist = Shortlist::new(self.candidates.reborrow(), wanted, T::of(0.999 * threshold));
+            // Claimed bins cost patience while there is any, and after that need not be listed at all.
+            let mut claimed = [[0; 2]; 12];
+            let count = claimed
+                .iter_mut()
+                .zip(spectrum.lines.wide_extents())
+                .map(|(entry, extent)| *entry = extent)
+                .count();
+            if let Some(last) = &last {
+                shortlist = shortlist.after(last, &claimed[..if self.patience > 0 { 0 } else { count }]);
+            }
             spectrum.buckets.collect(&mut shortlist, least_gate.map(|_| &*self.gates))?;
             let list = &*shortlist.finish();
 

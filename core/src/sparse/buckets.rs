@@ -1,6 +1,7 @@
 //! The ledger of buckets: what bounds each, which rows the back end holds, and which are open.
 
 use core::cmp::Reverse;
+use core::ops::Range;
 
 use num_complex::Complex;
 
@@ -253,22 +254,20 @@ impl<'a, T: Real> Buckets<'a, T> {
     }
 
     /// Makes a pass that keeps as many of `wanted` as fit, the first ones first.
-    /// Slots left over go to the neighbours of the first.
+    /// Slots left over go to the rows that were held, and to the neighbours of the first.
     #[cold]
     pub fn fetch(&mut self, wanted: impl Iterator<Item = usize>) -> Result<(), Error> {
+        let (geometry, before) = (self.geometry, self.held);
+        self.rows.iter_mut().zip(&self.kept[..before]).for_each(|(row, &bucket)| row.bucket = bucket);
         self.release();
-        let geometry = self.geometry;
         let mut wanted = wanted.peekable();
         let first = wanted.peek().map_or(0, |&bucket| bucket as i64);
-        let around = (1..=geometry.rows as i64 / 2).flat_map(|step| [first - step, first + step]);
-        for bucket in wanted.chain(around.map(|row| geometry.bucket_of(row))) {
-            if self.held == self.kept.len() {
-                break;
-            }
-            if self.is_absent(bucket) {
-                self.hold(bucket);
-            }
-        }
+        let around = |steps: Range<i64>| {
+            steps.flat_map(move |step| [first - step, first + step]).map(move |row| geometry.bucket_of(row))
+        };
+        self.hold_more(wanted.chain(around(1..3)));
+        (0..before).for_each(|row| self.hold_more(core::iter::once(self.rows[row].bucket as usize)));
+        self.hold_more(around(3..geometry.rows as i64 / 2 + 1));
         self.sweep_again()
     }
 
@@ -282,6 +281,16 @@ impl<'a, T: Real> Buckets<'a, T> {
         self.states[bucket].0 |= State::HELD | self.held as u32;
         self.kept[self.held] = bucket as u32;
         self.held += 1;
+    }
+
+    fn hold_more(&mut self, mut buckets: impl Iterator<Item = usize>) {
+        while self.held < self.kept.len()
+            && let Some(bucket) = buckets.next()
+        {
+            if self.is_absent(bucket) {
+                self.hold(bucket);
+            }
+        }
     }
 
     /// Fills the empty slots with the buckets of greatest priority, down to `least`.

@@ -66,6 +66,8 @@ pub struct Shortlist<'a, T> {
     threshold: T,
     /// Bins that stand at or before this belong to an earlier list.
     taken: Option<Standing>,
+    /// Ranges of indices that are of no interest.
+    skipped: &'a [[u64; 2]],
 }
 
 impl<'a, T: Real> Shortlist<'a, T> {
@@ -79,12 +81,13 @@ impl<'a, T: Real> Shortlist<'a, T> {
             wanted,
             threshold,
             taken: None,
+            skipped: &[],
         }
     }
 
-    /// Leaves out `last` and every bin that is stronger.
-    pub(crate) fn after(self, last: Option<Bin<T>>) -> Self {
-        Self { taken: last.as_ref().map(standing), ..self }
+    /// Leaves out `last`, every bin that is stronger, and those from the first to the second index of any of `skipped`.
+    pub(crate) fn after(self, last: &Bin<T>, skipped: &'a [[u64; 2]]) -> Self {
+        Self { taken: Some(standing(last)), skipped, ..self }
     }
 
     /// A bin of less power than this cannot win.
@@ -119,7 +122,8 @@ impl<'a, T: Real> Shortlist<'a, T> {
         } else {
             Bin::new(geometry.padded() - index, value.conj())
         };
-        if self.taken.is_none_or(|taken| taken < standing(&bin)) {
+        let is_skipped = |&[first, last]: &[u64; 2]| (first..=last).contains(&(bin.index as u64));
+        if self.taken.is_none_or(|taken| taken < standing(&bin) && !self.skipped.iter().any(is_skipped)) {
             self.bins[self.len] = bin;
             self.len += 1;
             if self.len == self.bins.len() {
