@@ -13,10 +13,18 @@
 
 #![no_std]
 
+#[cfg(not(feature = "std"))]
+pub use spectile_core::reduce;
+pub use spectile_core::{
+    Axis, Iter, IterMut, Layout, MAX_RANK, Order, Partition, Shape, ShapeError, Tile, Tiles, Tiling, View,
+    ViewMut,
+};
 pub use spectile_core::{
     Bin, Bins, Complex, Device, Error, Evidence, FixedPlan, Found, Item, Job, Level, MAX_LEN, Peak, Peaks,
     Real, Report, Sample, Samples, Scratch, Window,
 };
+#[cfg(feature = "std")]
+pub use spectile_std::reduce;
 #[cfg(feature = "std")]
 pub use spectile_std::{Cpu, Plan, Ready, Signal, Threads, best_level, bins, levels, peaks};
 #[cfg(feature = "files")]

@@ -42,7 +42,7 @@ pub enum Error {
         /// The number of bytes asked for.
         bytes: usize,
     },
-    /// A result is too large for its floating-point type.
+    /// A result is too large for its type.
     Overflow,
     /// A recording has fewer channels than that.
     NoSuchChannel {
@@ -58,6 +58,8 @@ pub enum Error {
         /// What it must be.
         expected: &'static str,
     },
+    /// A shape, stride, axis or tile size is wrong.
+    Shape(crate::ShapeError),
 }
 
 impl fmt::Display for Error {
@@ -79,11 +81,12 @@ impl fmt::Display for Error {
                 write!(f, "the job needs at least {needed} bytes of memory, but has {given}")
             }
             Self::OutOfMemory { bytes } => write!(f, "could not allocate {bytes} bytes; set a memory cap"),
-            Self::Overflow => f.write_str("a result is too large for its floating-point type"),
+            Self::Overflow => f.write_str("a result is too large for its type"),
             Self::NoSuchChannel { channel, channels } => {
                 write!(f, "there is no channel {channel}: they count from 0, and there are {channels}")
             }
             Self::BadSetting { name, expected } => write!(f, "the {name} must be {expected}"),
+            Self::Shape(error) => error.fmt(f),
         }
     }
 }

@@ -14,12 +14,14 @@ mod operations;
 mod peaks;
 mod plan;
 mod real;
+pub mod reduce;
 mod sample;
 mod scratch;
 mod simd;
 mod sparse;
 mod team;
 mod trig;
+mod view;
 mod window;
 
 pub use error::Error;
@@ -34,6 +36,10 @@ pub use scratch::Scratch;
 pub use simd::Level;
 pub use sparse::{Bin, Bins};
 pub use team::{OneThread, Task, Team};
+pub use view::{
+    Axis, Iter, IterMut, Layout, MAX_RANK, Order, Partition, Shape, ShapeError, Tile, Tiles, Tiling, View,
+    ViewMut,
+};
 pub use window::Window;
 
 /// For those who write a back end, or give the CPU back end threads and a dense FFT library.

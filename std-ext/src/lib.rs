@@ -7,6 +7,7 @@ mod dense;
 mod files;
 mod memory;
 mod plan;
+pub mod reduce;
 mod signal;
 mod simd;
 mod threads;

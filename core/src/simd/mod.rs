@@ -2,12 +2,16 @@
 
 mod lanes;
 mod level;
+mod loops;
+mod shuffle;
 
 #[allow(unused_imports, reason = "unused on targets with no SIMD")]
 pub(crate) use lanes::Wide;
 pub(crate) use lanes::{Kernel, Lanes, OneLane};
 pub use level::Level;
 pub(crate) use level::{Set, dispatch};
+pub(crate) use loops::{HAS_VECTORS, with_baseline};
+pub(crate) use shuffle::{Strided, gather, pack};
 
 /// Asks for the cache line at `address`, which need not be valid.
 #[inline(always)]

@@ -1,0 +1,150 @@
+//! Minima, maxima, and where they are.
+
+use super::{Fold, LONG_BLOCK, Nans, tree};
+use crate::reduce::element::{Element, OrderedElement};
+use crate::reduce::fields::{Fields, several_fields};
+use crate::reduce::number::{Float, Ordered};
+
+/// What elements are compared by.
+pub trait Key<T>: Copy + Default + Send + Sync {
+    type Value: Ordered;
+
+    fn of(x: T) -> Self::Value;
+}
+
+/// The element itself.
+#[derive(Clone, Copy, Default)]
+pub struct Plain;
+
+/// The element's absolute value.
+#[derive(Clone, Copy, Default)]
+pub struct Magnitude;
+
+impl<T: OrderedElement> Key<T> for Plain {
+    type Value = T;
+
+    #[inline(always)]
+    fn of(x: T) -> T {
+        x
+    }
+}
+
+impl<T: Element> Key<T> for Magnitude {
+    type Value = T::Real;
+
+    #[inline(always)]
+    fn of(x: T) -> T::Real {
+        x.float().abs()
+    }
+}
+
+/// The greatest key if `MAX`, else the least.
+#[derive(Clone, Copy, Default)]
+pub struct Extreme<const MAX: bool, K, N>(K, N);
+
+/// The better of the two, or `a` if either is NaN: one instruction on most chips.
+#[inline(always)]
+fn better<const MAX: bool, V: Ordered>(a: V, b: V) -> V {
+    if (MAX && b > a) || (!MAX && b < a) { b } else { a }
+}
+
+impl<const MAX: bool, T: Element, K: Key<T>, N: Nans<T>> Fold<T> for Extreme<MAX, K, N> {
+    type Part = K::Value;
+    type Total = K::Value;
+    const ROWS: usize = LONG_BLOCK;
+
+    #[inline(always)]
+    fn start(self, _: T) -> K::Value {
+        if MAX { Ordered::LEAST } else { Ordered::GREATEST }
+    }
+
+    #[inline(always)]
+    fn step<const R: usize>(self, part: K::Value, x: [T; R], _: [T; R], _: u32) -> K::Value {
+        if N::ARE_SKIPPED {
+            let worst = self.start(x[0]);
+            let numbers = tree::<_, R>(|at| better::<MAX, _>(worst, K::of(x[at])), better::<MAX, _>);
+            return better::<MAX, _>(part, numbers);
+        }
+        let best = better::<MAX, _>(part, tree::<_, R>(|at| K::of(x[at]), better::<MAX, _>));
+        if tree::<_, R>(|at| K::of(x[at]).is_unordered(), |a, b| a | b) { Ordered::NAN } else { best }
+    }
+
+    #[inline(always)]
+    fn close(self, part: K::Value, _: usize) -> K::Value {
+        part
+    }
+
+    #[inline(always)]
+    fn merge(self, a: K::Value, b: K::Value) -> K::Value {
+        if b.is_unordered() { b } else { better::<MAX, _>(a, b) }
+    }
+}
+
+/// The greatest element if `MAX`, else the least, with its index.
+#[derive(Clone, Copy, Default)]
+pub struct Position<const MAX: bool, N>(N);
+
+/// An element and its index.
+#[derive(Clone, Copy)]
+pub struct Located<T, I> {
+    pub value: T,
+    pub index: I,
+}
+
+several_fields!([T: Fields, I: Fields] Located<T, I> { 0 value: T, 1 index: I });
+
+impl<const MAX: bool, N> Position<MAX, N> {
+    /// Whether `later` takes the place of `earlier`. Equals never do.
+    #[inline(always)]
+    #[allow(clippy::neg_cmp_op_on_partial_ord)]
+    fn displaces<T: Ordered>(later: T, earlier: T) -> bool
+    where
+        N: Nans<T>,
+    {
+        let is_better_or_nan = if MAX { !(later <= earlier) } else { !(later >= earlier) };
+        is_better_or_nan & !(if N::ARE_SKIPPED { later } else { earlier }).is_unordered()
+    }
+
+    #[inline(always)]
+    fn pick<T: Ordered, I: Copy>(take_b: bool, a: Located<T, I>, b: Located<T, I>) -> Located<T, I> {
+        Located {
+            value: if take_b { b.value } else { a.value },
+            index: if take_b { b.index } else { a.index },
+        }
+    }
+}
+
+impl<const MAX: bool, T: OrderedElement, N: Nans<T>> Fold<T> for Position<MAX, N> {
+    type Part = Located<T, u32>;
+    type Total = Located<T, usize>;
+    const ROWS: usize = LONG_BLOCK;
+    const IS_INDEXED: bool = true;
+
+    #[inline(always)]
+    fn start(self, first: T) -> Self::Part {
+        Located { value: first, index: 0 }
+    }
+
+    #[inline(always)]
+    fn step<const R: usize>(self, part: Self::Part, x: [T; R], _: [T; R], row: u32) -> Self::Part {
+        let in_order = |a: Self::Part, b: Self::Part| Self::pick(Self::displaces(b.value, a.value), a, b);
+        let best = tree::<_, R>(|at| Located { value: x[at], index: at as u32 }, in_order);
+        in_order(part, Located { index: best.index.wrapping_add(row), ..best })
+    }
+
+    #[inline(always)]
+    fn close(self, part: Self::Part, _: usize) -> Self::Total {
+        Located { value: part.value, index: part.index as usize }
+    }
+
+    #[inline(always)]
+    fn merge(self, a: Self::Total, b: Self::Total) -> Self::Total {
+        let wins_a_tie = (b.index < a.index) & !Self::displaces(a.value, b.value);
+        Self::pick(Self::displaces(b.value, a.value) | wins_a_tie, a, b)
+    }
+
+    #[inline(always)]
+    fn place(self, total: Self::Total, first: usize, step: usize) -> Self::Total {
+        Located { index: total.index.wrapping_mul(step).wrapping_add(first), ..total }
+    }
+}

@@ -1,0 +1,92 @@
+//! Results that are not final yet, and merge.
+
+use core::fmt;
+
+use super::element::Element;
+use super::folds::Fold;
+use super::ops::{Reduction, TotalOf};
+use super::reducer::{check_count, check_range};
+use crate::{Error, View};
+
+/// Stops a reduction before its last step, so that it gives a [`Partial`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Unfinished<R>(pub R);
+
+/// The state of the reduction `R` after some of a stream. It is plain data of a fixed size.
+///
+/// ```
+/// use spectile_core::reduce::{ArgMax, Partial, Reducer, Unfinished};
+///
+/// let mut loudest = Partial::new(ArgMax);
+/// for chunk in [1.0f32, 4.0, 2.0, 9.0, 3.0].chunks(2) {
+///     loudest.merge(&Reducer::new().all(chunk, Unfinished(ArgMax))?);
+/// }
+/// assert_eq!(loudest.finish()?, 3);
+/// # Ok::<(), spectile_core::Error>(())
+/// ```
+#[derive(Clone, Copy)]
+pub struct Partial<T, R: Reduction<T>> {
+    reduction: R,
+    total: Option<TotalOf<T, R>>,
+    /// Stops at `usize::MAX`, which `finish` refuses.
+    count: usize,
+}
+
+impl<T: Element, R: Reduction<T>> Partial<T, R> {
+    /// The state before any element.
+    pub fn new(reduction: R) -> Self {
+        Self { reduction, total: None, count: 0 }
+    }
+
+    /// The number of elements so far.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Takes in the elements that follow these. Their indices go on from this one's count.
+    pub fn merge(&mut self, later: &Self) {
+        let (fold, _) = self.reduction.folds();
+        if let Some(next) = later.total.map(|total| fold.place(total, self.count, 1)) {
+            self.total = Some(self.total.map_or(next, |total| fold.merge(total, next)));
+            self.count = self.count.saturating_add(later.count);
+        }
+    }
+
+    /// The result for all the elements so far.
+    pub fn finish(&self) -> Result<R::Output, Error> {
+        let Some(total) = self.total else { return self.reduction.of_nothing().ok_or(Error::Empty) };
+        check_count::<T, R>(self.count)?;
+        check_range::<T>(self.reduction.folds().0.is_in_range(total))?;
+        Ok(self.reduction.finish(total, self.count))
+    }
+}
+
+impl<T, R: Reduction<T>> fmt::Debug for Partial<T, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Partial").field("count", &self.count).finish_non_exhaustive()
+    }
+}
+
+impl<T: Element, R: Reduction<T>> Reduction<T> for Unfinished<R> {
+    type Output = Partial<T, R>;
+    type Fold = R::Fold;
+    type WideFold = R::WideFold;
+    // An integer total that is too large now may yet shrink, so `Partial::finish` checks it.
+    const ADDS: bool = R::ADDS && !T::IS_INTEGER;
+
+    #[inline(always)]
+    fn folds(self) -> (R::Fold, R::WideFold) {
+        self.0.folds()
+    }
+    #[inline(always)]
+    fn finish(self, total: TotalOf<T, R>, count: usize) -> Partial<T, R> {
+        Partial { reduction: self.0, total: Some(total), count }
+    }
+    fn of_nothing(self) -> Option<Partial<T, R>> {
+        Some(Partial::new(self.0))
+    }
+    #[inline(always)]
+    fn other(&self) -> Option<&View<'_, T>> {
+        self.0.other()
+    }
+}

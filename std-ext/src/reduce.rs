@@ -1,0 +1,171 @@
+//! Reductions on a host: the best instruction set, threads, and results that own their memory.
+
+use std::ops::Deref;
+
+pub use spectile_core::reduce::*;
+use spectile_core::{Axis, Error, Level, Partition, Shape, View};
+
+use crate::{Threads, best_level};
+
+/// Reduces a whole view, or a slice, to one result.
+///
+/// ```
+/// use spectile_std::reduce::{self, Rms};
+///
+/// assert_eq!(reduce::all(&[20i16, -20, 20, -20], Rms)?, 20.0);
+/// # Ok::<(), spectile_core::Error>(())
+/// ```
+#[inline]
+pub fn all<'a, T: Element, R: Reduction<T>>(
+    view: impl Into<View<'a, T>>,
+    reduction: R,
+) -> Result<R::Output, Error> {
+    Host::default().all(view, reduction)
+}
+
+/// Reduces `axes`. The result has the other axes, in their order.
+#[inline]
+pub fn axes<T: Element, R: Reduction<T>>(
+    view: View<'_, T>,
+    axes: &[Axis],
+    reduction: R,
+) -> Result<Tensor<R::Output>, Error> {
+    Host::default().axes(view, axes, reduction)
+}
+
+/// Reduces each tile (pooling). The result has the shape of the tile counts.
+#[inline]
+pub fn tiles<T: Element, R: Reduction<T>>(
+    tiles: &Partition<View<'_, T>>,
+    reduction: R,
+) -> Result<Tensor<R::Output>, Error> {
+    Host::default().tiles(tiles, reduction)
+}
+
+macro_rules! plain_helpers {
+    ($($(#[$doc:meta])* $name:ident: $bound:ident, $reduction:ident -> $output:ty;)*) => {$(
+        $(#[$doc])*
+        ///
+        /// `data` must hold exactly `height` rows of `width` elements.
+        #[inline]
+        pub fn $name<T: $bound>(data: &[T], width: usize, height: usize) -> Result<$output, Error> {
+            all(View::new(data, &[height, width])?, $reduction)
+        }
+    )*};
+}
+
+plain_helpers! {
+    /// The sum of an image.
+    sum_2d: Element, Sum -> T::Sum;
+    /// The mean of an image.
+    mean_2d: Element, Mean -> T::Mean;
+    /// The least element of an image.
+    min_2d: OrderedElement, Min -> T;
+    /// The greatest element of an image.
+    max_2d: OrderedElement, Max -> T;
+    /// All the statistics of an image, in one pass.
+    stats_2d: OrderedElement, AllStats -> Stats<T>;
+}
+
+/// A [`Reducer`] that can also allocate its results. The default is what the free functions use.
+#[derive(Clone, Debug)]
+pub struct Host(Reducer<Threads>);
+
+impl Host {
+    /// The given threads, and the best instruction set that this machine has.
+    #[inline]
+    pub fn new(threads: Threads) -> Self {
+        Self::with(best_level(), threads)
+    }
+
+    /// The given instruction set and threads. Neither changes any bit of a result.
+    #[inline]
+    pub fn with(level: Level, threads: Threads) -> Self {
+        Self(Reducer::with(level, threads))
+    }
+
+    /// As [`axes`].
+    #[inline]
+    pub fn axes<T: Element, R: Reduction<T>>(
+        &self,
+        view: View<'_, T>,
+        axes: &[Axis],
+        reduction: R,
+    ) -> Result<Tensor<R::Output>, Error> {
+        let shape = view.shape().without(axes)?;
+        let mut data = reserve(shape.len())?;
+        self.axes_into(view, axes, reduction, &mut data.spare_capacity_mut()[..shape.len()])?;
+        // SAFETY: that call has set every result.
+        unsafe { data.set_len(shape.len()) };
+        Ok(Tensor { shape, data })
+    }
+
+    /// As [`tiles`].
+    pub fn tiles<T: Element, R: Reduction<T>>(
+        &self,
+        tiles: &Partition<View<'_, T>>,
+        reduction: R,
+    ) -> Result<Tensor<R::Output>, Error> {
+        let mut data = reserve(tiles.len())?;
+        self.tiles_into(tiles, reduction, &mut data.spare_capacity_mut()[..tiles.len()])?;
+        // SAFETY: that call has set every result.
+        unsafe { data.set_len(tiles.len()) };
+        Ok(Tensor { shape: *tiles.counts(), data })
+    }
+}
+
+impl Default for Host {
+    #[inline]
+    fn default() -> Self {
+        Self::new(Threads::All)
+    }
+}
+
+impl Deref for Host {
+    type Target = Reducer<Threads>;
+
+    #[inline]
+    fn deref(&self) -> &Reducer<Threads> {
+        &self.0
+    }
+}
+
+#[inline]
+fn reserve<O>(len: usize) -> Result<Vec<O>, Error> {
+    let mut data = Vec::new();
+    data.try_reserve_exact(len)
+        .map_err(|_| Error::OutOfMemory { bytes: len.saturating_mul(size_of::<O>()) })?;
+    Ok(data)
+}
+
+/// Results in row-major order, with their shape. It dereferences to a slice.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tensor<T> {
+    shape: Shape,
+    data: Vec<T>,
+}
+
+impl<T> Tensor<T> {
+    /// The length of each axis.
+    pub fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    /// A view of the results, to index, reshape or reduce further.
+    pub fn view(&self) -> View<'_, T> {
+        View::new(&self.data, self.shape.dims()).expect("a tensor has as many results as its shape")
+    }
+
+    /// The results, without the shape.
+    pub fn into_vec(self) -> Vec<T> {
+        self.data
+    }
+}
+
+impl<T> Deref for Tensor<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.data
+    }
+}
