@@ -1,0 +1,6 @@
+//! Reductions. It is one program, so that each kernel is compiled once.
+
+mod cases;
+mod jobs;
+mod oracle;
+mod properties;
