@@ -94,7 +94,12 @@ impl<T: Sample> Truth<T> {
     }
     fn mean(got: T::Mean, x: &[Wide]) {
         let count = x.len() as f64;
-        Self::close("mean", got, oracle::sum(x, &|x| x) / count, T::SUM_ERROR * oracle::finite_size(x) / count);
+        Self::close(
+            "mean",
+            got,
+            oracle::sum(x, &|x| x) / count,
+            T::SUM_ERROR * oracle::finite_size(x) / count,
+        );
     }
     fn relative(name: &str, got: T::Real, truth: f64, error: f64) {
         Self::close(name, got, truth, error * truth);

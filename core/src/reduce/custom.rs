@@ -55,7 +55,7 @@ where
         Whole(self.identity)
     }
     #[inline(always)]
-    fn step<const R: usize>(self, part: Whole<A>, x: [T; R], _: [T; R], _: u32) -> Whole<A> {
+    fn step<const R: usize>(self, part: Whole<A>, x: [T; R], _: [T; R], _: u32, _: u32) -> Whole<A> {
         Whole((self.merge)(part.0, tree::<_, R>(|at| (self.lift)(x[at]), self.merge)))
     }
     #[inline(always)]

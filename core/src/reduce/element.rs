@@ -5,6 +5,7 @@ use core::fmt::Debug;
 use bytemuck::Pod;
 use num_complex::Complex;
 
+use super::folds::{Fold, Moments, Nans, Own, ShortMoments, Spread};
 use super::number::{Addend, Float, Ordered};
 
 /// A type that can be reduced: `f32`, `f64`, `i8`, `u8`, `i16`, `u16`, `i32`, or a complex float.
@@ -35,6 +36,8 @@ pub trait Arithmetic<S, M: Float>: Sized {
     type Product: Addend;
     /// The same, where that overflowed.
     type WideProduct: Addend<Total = Total<Self::Product>>;
+    /// The fold behind the variance.
+    type Moments<N: Nans<Self>>: Fold<Self, Total = Spread<M::Wide>> + Default;
     const IS_INTEGER: bool;
     /// The most elements whose total cannot wrap.
     const MOST: u64;
@@ -61,6 +64,7 @@ macro_rules! float {
             type WideTerm = Total<Self>;
             type Product = Self;
             type WideProduct = Total<Self>;
+            type Moments<N: Nans<Self>> = Moments<Own, N>;
             const IS_INTEGER: bool = false;
             const MOST: u64 = u64::MAX;
 
@@ -99,7 +103,7 @@ macro_rules! float {
 float!(f32 => f32, f64 => f64, Complex<f32> => f32, Complex<f64> => f64);
 
 macro_rules! integer {
-    ($($integer:ty => $term:ty, $product:ty, $sum:ty;)*) => {$(
+    ($($integer:ty => $term:ty, $product:ty, $sum:ty, $moments:ty;)*) => {$(
         impl Element for $integer {
             type Sum = $sum;
             type Mean = f64;
@@ -111,6 +115,7 @@ macro_rules! integer {
             type WideTerm = $term;
             type Product = $product;
             type WideProduct = $product;
+            type Moments<N: Nans<Self>> = $moments;
             const IS_INTEGER: bool = true;
             const MOST: u64 = if size_of::<Total<$term>>() == 8 { 1 << 47 } else { u64::MAX };
 
@@ -147,9 +152,9 @@ macro_rules! integer {
 }
 
 integer! {
-    i8 => i16, i32, i64;
-    u8 => u16, u32, u64;
-    i16 => i32, i64, i64;
-    u16 => u32, u64, u64;
-    i32 => i64, i128, i64;
+    i8 => i16, i32, i64, ShortMoments;
+    u8 => u16, u32, u64, ShortMoments;
+    i16 => i32, i64, i64, ShortMoments;
+    u16 => u32, u64, u64, ShortMoments;
+    i32 => i64, i128, i64, Moments<Own, N>;
 }

@@ -16,6 +16,12 @@ pub trait Fields: Copy + Send + Sync {
     /// # Safety
     /// `lane` is below `N`.
     unsafe fn write<const N: usize>(self, arrays: *mut Self::Arrays<N>, lane: usize);
+
+    /// `a` if `take_a`, else `b`. Field by field it becomes a blend, where a plain `if` would branch.
+    #[inline(always)]
+    fn select(take_a: bool, a: Self, b: Self) -> Self {
+        if take_a { a } else { b }
+    }
 }
 
 /// Room for `N` values of `V`, none of them set at first.
@@ -41,6 +47,33 @@ impl<V: Fields, const N: usize> Lanes<V, N> {
         debug_assert!(lane < N);
         // SAFETY: the caller's promise.
         unsafe { value.write(self.0.as_mut_ptr(), lane) }
+    }
+
+    /// Merges `new(at)` into lane `first + at` for each `at` below `count`, or puts it there if `is_first`.
+    ///
+    /// # Safety
+    /// The lanes are below `N`, and have been set unless `is_first`.
+    #[inline(always)]
+    pub unsafe fn absorb(
+        &mut self,
+        first: usize,
+        count: usize,
+        is_first: bool,
+        new: impl Fn(usize) -> V,
+        merge: impl Fn(V, V) -> V,
+    ) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if is_first {
+                for at in 0..count {
+                    self.set(first + at, new(at));
+                }
+            } else {
+                for at in 0..count {
+                    self.set(first + at, merge(self.get(first + at), new(at)));
+                }
+            }
+        }
     }
 }
 
@@ -90,6 +123,11 @@ macro_rules! several_fields {
             unsafe fn write<const N: usize>(self, arrays: *mut Self::Arrays<N>, lane: usize) {
                 // SAFETY: the caller's promise covers each field.
                 unsafe { $(self.$name.write(&raw mut (*arrays).$position, lane);)* }
+            }
+
+            #[inline(always)]
+            fn select(take_a: bool, a: Self, b: Self) -> Self {
+                Self { $($name: Fields::select(take_a, a.$name, b.$name)),* }
             }
         }
     };

@@ -9,13 +9,16 @@ mod element;
 mod engine;
 mod fields;
 mod folds;
-mod kernel;
+mod job;
+mod kernels;
 mod nest;
 mod number;
 mod ops;
+mod panel;
 mod partial;
 mod plan;
 mod reducer;
+mod small;
 
 pub use custom::Custom;
 pub use element::{Element, OrderedElement};

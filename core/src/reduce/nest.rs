@@ -18,6 +18,12 @@ pub struct Offsets {
 }
 
 impl Offsets {
+    /// This many elements on, in both views.
+    #[inline(always)]
+    pub fn elements(count: usize) -> Self {
+        Self { x: count as isize, y: count as isize, result: 0, index: 0 }
+    }
+
     /// Wraps, as a stride that is never taken may be out of range.
     #[inline(always)]
     pub fn times(self, count: usize) -> Self {

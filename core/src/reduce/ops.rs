@@ -150,13 +150,13 @@ reduction! {
 reduction! {
     /// The population variance: the mean of |x − mean|².
     Variance for Element, adds: true;
-    Moments<Own, N>, Moments<Double, N>, |spread, _| -> T::Real { Float::narrow(spread.variance()) }
+    T::Moments<N>, Moments<Double, N>, |spread, _| -> T::Real { Float::narrow(spread.variance()) }
 }
 
 reduction! {
     /// The square root of the [`Variance`].
     StdDev for Element, adds: true;
-    Moments<Own, N>, Moments<Double, N>, |spread, _| -> T::Real { root(spread.variance()) }
+    T::Moments<N>, Moments<Double, N>, |spread, _| -> T::Real { root(spread.variance()) }
 }
 
 reduction! {
@@ -186,7 +186,7 @@ reduction! {
 reduction! {
     /// Every figure of [`Stats`], from one read of the data.
     AllStats for OrderedElement, adds: true;
-    Both<Both<Adding<Values, N>, Moments<Own, N>>, Both<Position<false, N>, Position<true, N>>>,
+    Both<Both<Adding<Values, N>, T::Moments<N>>, Both<Position<false, N>, Position<true, N>>>,
     Both<Both<Adding<WideValues, N>, Moments<Double, N>>, Both<Position<false, N>, Position<true, N>>>,
     |Both(Both(total, spread), Both(least, greatest)), count| -> Stats<T> {
         Stats::new(count, total, spread, least, greatest)

@@ -4,8 +4,8 @@ use core::fmt;
 
 use super::element::Element;
 use super::folds::Fold;
+use super::job::{check_count, check_range};
 use super::ops::{Reduction, TotalOf};
-use super::reducer::{check_count, check_range};
 use crate::{Error, View};
 
 /// Stops a reduction before its last step, so that it gives a [`Partial`].

@@ -10,8 +10,8 @@ pub(crate) use lanes::Wide;
 pub(crate) use lanes::{Kernel, Lanes, OneLane};
 pub use level::Level;
 pub(crate) use level::{Set, dispatch};
-pub(crate) use loops::{HAS_VECTORS, with_baseline};
-pub(crate) use shuffle::{Strided, gather, pack};
+pub(crate) use loops::{HAS_VECTORS, prefetch_bytes, with_baseline, with_large};
+pub(crate) use shuffle::{PACK_BYTES, PackBuffer, Strided, gather, pack};
 
 /// Asks for the cache line at `address`, which need not be valid.
 #[inline(always)]

@@ -1,9 +1,11 @@
 //! Copies that turn strided elements into contiguous rows.
 
+use core::mem::MaybeUninit;
+
 use bytemuck::Pod;
 use fearless_simd::{prelude::*, u8x16, u16x8, u32x4, u32x8, u64x4};
 
-use super::{Level, dispatch};
+use super::{Level, dispatch, prefetch_bytes};
 
 /// Copies `len` elements that lie `stride` apart to consecutive places.
 ///
@@ -39,73 +41,92 @@ pub(crate) struct Strided<T> {
     pub row_stride: isize,
     pub lanes: usize,
     pub lane_stride: isize,
+    /// How many bytes past those being read to prefetch, or 0 for data that is in the cache.
+    pub ahead: usize,
 }
 
-/// Copies `from` to `to`, with the lanes of a row side by side and the rows `pitch` apart.
+/// The size of a [`PackBuffer`]: a third of a first-level cache, or half of a small one.
+pub(crate) const PACK_BYTES: usize = 16 * 1024;
+
+/// Room for a packed matrix.
+#[repr(align(64))]
+pub(crate) struct PackBuffer(MaybeUninit<[u8; PACK_BYTES]>);
+
+impl PackBuffer {
+    pub const UNSET: Self = Self(MaybeUninit::uninit());
+}
+
+/// Copies `from` to `buffer` as a row-major matrix, and returns its first element.
 ///
 /// # Safety
-/// `from`'s elements are readable, and `to` holds `from.rows` rows of `pitch >= from.lanes`.
+/// `from`'s elements are readable, and they fit.
 #[inline(never)]
-pub(crate) unsafe fn pack<T: Pod>(
-    level: Level,
-    from: Strided<T>,
-    to: &mut [core::mem::MaybeUninit<T>],
-    pitch: usize,
-) {
+pub(crate) unsafe fn pack<T: Pod>(level: Level, from: Strided<T>, buffer: &mut PackBuffer) -> *const T {
+    debug_assert!(from.rows * from.lanes * size_of::<T>() <= PACK_BYTES);
     let is_interleaved = from.row_stride == 1 && from.lane_stride == from.rows as isize;
-    // SAFETY: each routine reads only `from`'s elements, and writes only their places in `to`.
+    // SAFETY: each routine reads only `from`'s elements, and writes only their places in the buffer.
     unsafe {
         if from.row_stride == 1 && !(is_interleaved && from.rows <= 4) {
-            let to = to.as_mut_ptr().cast();
-            if dispatch!(level, (simd, _BYTES) => transpose(simd, from, to, pitch), false) {
-                return;
+            let to = buffer.0.as_mut_ptr().cast();
+            if dispatch!(level, (simd, _BYTES) => transpose(simd, from, to), false) {
+                return to;
             }
         }
         level.compile(
-            to,
+            &mut buffer.0,
+            &mut (),
             #[inline(always)]
-            move |to| {
+            move |to, ()| {
                 let to = to.as_mut_ptr().cast::<T>();
                 match from.rows {
-                    2 if is_interleaved => deinterleave::<T, 2>(from, to, pitch),
-                    3 if is_interleaved => deinterleave::<T, 3>(from, to, pitch),
-                    4 if is_interleaved => deinterleave::<T, 4>(from, to, pitch),
-                    8 if is_interleaved && size_of::<T>() == 1 => deinterleave::<T, 8>(from, to, pitch),
+                    2 if is_interleaved => deinterleave::<T, 2>(from, to),
+                    3 if is_interleaved => deinterleave::<T, 3>(from, to),
+                    4 if is_interleaved => deinterleave::<T, 4>(from, to),
+                    8 if is_interleaved && size_of::<T>() == 1 => deinterleave::<T, 8>(from, to),
                     _ => {
                         for row in 0..from.rows {
                             let first = from.first.offset(row as isize * from.row_stride);
-                            gather(first, from.lane_stride, to.add(row * pitch), from.lanes);
+                            gather(first, from.lane_stride, to.add(row * from.lanes), from.lanes);
                         }
                     }
                 }
             },
         );
     }
+    buffer.0.as_ptr().cast()
 }
 
 /// [`pack`] for `ROWS` rows that alternate in memory.
 #[inline(always)]
-unsafe fn deinterleave<T: Copy, const ROWS: usize>(from: Strided<T>, to: *mut T, pitch: usize) {
-    for lane in 0..from.lanes {
-        for row in 0..ROWS {
-            // SAFETY: `pack`'s promise.
-            unsafe { to.add(row * pitch + lane).write(from.first.add(lane * ROWS + row).read()) }
+unsafe fn deinterleave<T: Copy, const ROWS: usize>(from: Strided<T>, to: *mut T) {
+    let stretch = if from.ahead == 0 { from.lanes.max(1) } else { 256 / size_of::<T>() };
+    let mut first = 0;
+    while first < from.lanes {
+        if from.ahead != 0 {
+            prefetch_bytes(from.first.wrapping_add(first * ROWS).wrapping_byte_add(from.ahead), 256 * ROWS);
         }
+        for lane in first..from.lanes.min(first + stretch) {
+            for row in 0..ROWS {
+                // SAFETY: `pack`'s promise.
+                unsafe { to.add(row * from.lanes + lane).write(from.first.add(lane * ROWS + row).read()) }
+            }
+        }
+        first += stretch;
     }
 }
 
 /// [`pack`] for a row stride of 1, by the largest square that fits. False if none does.
 #[inline(always)]
-unsafe fn transpose<S: Simd, T: Pod>(simd: S, from: Strided<T>, to: *mut T, pitch: usize) -> bool {
+unsafe fn transpose<S: Simd, T: Pod>(simd: S, from: Strided<T>, to: *mut T) -> bool {
     let side = from.rows.min(from.lanes);
     // SAFETY: `pack`'s promise, and each square fits.
     unsafe {
         match size_of::<T>() {
-            1 if side >= 16 => squares::<S, u8x16<S>, T, 16>(simd, from, to, pitch),
-            2 if side >= 8 => squares::<S, u16x8<S>, T, 8>(simd, from, to, pitch),
-            4 if side >= 8 => squares::<S, u32x8<S>, T, 8>(simd, from, to, pitch),
-            4 if side >= 4 => squares::<S, u32x4<S>, T, 4>(simd, from, to, pitch),
-            8 if side >= 4 => squares::<S, u64x4<S>, T, 4>(simd, from, to, pitch),
+            1 if side >= 16 => squares::<S, u8x16<S>, T, 16>(simd, from, to),
+            2 if side >= 8 => squares::<S, u16x8<S>, T, 8>(simd, from, to),
+            4 if side >= 8 => squares::<S, u32x8<S>, T, 8>(simd, from, to),
+            4 if side >= 4 => squares::<S, u32x4<S>, T, 4>(simd, from, to),
+            8 if side >= 4 => squares::<S, u64x4<S>, T, 4>(simd, from, to),
             _ => return false,
         }
     }
@@ -114,17 +135,20 @@ unsafe fn transpose<S: Simd, T: Pod>(simd: S, from: Strided<T>, to: *mut T, pitc
 
 /// Transposes squares of side `N`. The last ones overlap their neighbours, so none overhangs.
 #[inline(always)]
-unsafe fn squares<S: Simd, V: SimdBase<S>, T: Pod, const N: usize>(
-    simd: S,
-    from: Strided<T>,
-    to: *mut T,
-    pitch: usize,
-) {
+unsafe fn squares<S: Simd, V: SimdBase<S>, T: Pod, const N: usize>(simd: S, from: Strided<T>, to: *mut T) {
     simd.vectorize(
         #[inline(always)]
         move || {
             for lane in (0..from.lanes).step_by(N).map(|lane| lane.min(from.lanes - N)) {
                 for row in (0..from.rows).step_by(N).map(|row| row.min(from.rows - N)) {
+                    if from.ahead != 0 {
+                        // The lanes mostly follow one another, so this keeps pace in address order.
+                        let passed = lane as isize * from.lane_stride + (row * N) as isize;
+                        prefetch_bytes(
+                            from.first.wrapping_offset(passed).wrapping_byte_add(from.ahead),
+                            N * N * size_of::<T>(),
+                        );
+                    }
                     let mut square = [V::from_bytes(SimdBase::splat(simd, 0)); N];
                     for (at, vector) in square.iter_mut().enumerate() {
                         // SAFETY: these are `N` of one lane's rows, and any bits are integers.
@@ -143,7 +167,7 @@ unsafe fn squares<S: Simd, V: SimdBase<S>, T: Pod, const N: usize>(
                     for (at, vector) in square.iter().enumerate() {
                         // SAFETY: these are `N` of one row's lanes.
                         unsafe {
-                            to.add((row + at) * pitch + lane)
+                            to.add((row + at) * from.lanes + lane)
                                 .cast::<V::Array>()
                                 .write_unaligned(vector.to_array())
                         }

@@ -93,7 +93,14 @@ impl Shape {
 
     #[inline]
     pub(crate) fn without_set(&self, set: u32) -> Self {
-        Self::within((0..self.rank()).filter(|axis| set >> axis & 1 == 0).map(|axis| self.dims[axis]))
+        // Shifting at constant places keeps the shape in registers.
+        let mut shape = Self::SCALAR;
+        for axis in (0..self.rank()).rev().filter(|axis| set >> axis & 1 == 0) {
+            let [a, b, c, d, e, _] = shape.dims;
+            let len = self.dims[axis];
+            shape = Self { dims: [len, a, b, c, d, e], rank: shape.rank + 1, len: shape.len * len };
+        }
+        shape
     }
 
     /// The index along each axis of the element at row-major `position`, such as an argmax.

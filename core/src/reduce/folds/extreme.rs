@@ -59,7 +59,7 @@ impl<const MAX: bool, T: Element, K: Key<T>, N: Nans<T>> Fold<T> for Extreme<MAX
     }
 
     #[inline(always)]
-    fn step<const R: usize>(self, part: K::Value, x: [T; R], _: [T; R], _: u32) -> K::Value {
+    fn step<const R: usize>(self, part: K::Value, x: [T; R], _: [T; R], _: u32, _: u32) -> K::Value {
         if N::ARE_SKIPPED {
             let worst = self.start(x[0]);
             let numbers = tree::<_, R>(|at| better::<MAX, _>(worst, K::of(x[at])), better::<MAX, _>);
@@ -104,14 +104,6 @@ impl<const MAX: bool, N> Position<MAX, N> {
         let is_better_or_nan = if MAX { !(later <= earlier) } else { !(later >= earlier) };
         is_better_or_nan & !(if N::ARE_SKIPPED { later } else { earlier }).is_unordered()
     }
-
-    #[inline(always)]
-    fn pick<T: Ordered, I: Copy>(take_b: bool, a: Located<T, I>, b: Located<T, I>) -> Located<T, I> {
-        Located {
-            value: if take_b { b.value } else { a.value },
-            index: if take_b { b.index } else { a.index },
-        }
-    }
 }
 
 impl<const MAX: bool, T: OrderedElement, N: Nans<T>> Fold<T> for Position<MAX, N> {
@@ -126,10 +118,17 @@ impl<const MAX: bool, T: OrderedElement, N: Nans<T>> Fold<T> for Position<MAX, N
     }
 
     #[inline(always)]
-    fn step<const R: usize>(self, part: Self::Part, x: [T; R], _: [T; R], row: u32) -> Self::Part {
-        let in_order = |a: Self::Part, b: Self::Part| Self::pick(Self::displaces(b.value, a.value), a, b);
-        let best = tree::<_, R>(|at| Located { value: x[at], index: at as u32 }, in_order);
-        in_order(part, Located { index: best.index.wrapping_add(row), ..best })
+    fn step<const R: usize>(
+        self,
+        part: Self::Part,
+        x: [T; R],
+        _: [T; R],
+        first: u32,
+        gap: u32,
+    ) -> Self::Part {
+        let in_order = |a: Self::Part, b: Self::Part| Fields::select(Self::displaces(b.value, a.value), b, a);
+        let best = tree::<_, R>(|at| Located { value: x[at], index: at as u32 * gap }, in_order);
+        in_order(part, Located { index: best.index.wrapping_add(first), ..best })
     }
 
     #[inline(always)]
@@ -140,7 +139,7 @@ impl<const MAX: bool, T: OrderedElement, N: Nans<T>> Fold<T> for Position<MAX, N
     #[inline(always)]
     fn merge(self, a: Self::Total, b: Self::Total) -> Self::Total {
         let wins_a_tie = (b.index < a.index) & !Self::displaces(a.value, b.value);
-        Self::pick(Self::displaces(b.value, a.value) | wins_a_tie, a, b)
+        Fields::select(Self::displaces(b.value, a.value) | wins_a_tie, b, a)
     }
 
     #[inline(always)]

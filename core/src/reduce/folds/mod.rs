@@ -5,7 +5,7 @@ mod moments;
 mod sum;
 
 pub use extreme::{Extreme, Located, Magnitude, Plain, Position};
-pub use moments::{Moments, Spread};
+pub use moments::{Moments, ShortMoments, Spread};
 pub use sum::{Absolute, Adding, Products, Squares, Values, WideProducts, WideValues};
 
 use super::element::Element;
@@ -28,10 +28,11 @@ pub trait Fold<T>: Copy + Send + Sync {
     /// The state before a block whose first element is `first`.
     fn start(self, first: T) -> Self::Part;
 
-    /// Takes in the block's rows from `row` on. `R` is a power of two.
-    fn step<const R: usize>(self, part: Self::Part, x: [T; R], y: [T; R], row: u32) -> Self::Part;
+    /// Takes in `R` rows, 1 or 8, whose positions in the block are `first`, `first + gap` and so on.
+    fn step<const R: usize>(self, part: Self::Part, x: [T; R], y: [T; R], first: u32, gap: u32)
+    -> Self::Part;
 
-    /// Ends a block of `rows`. An index in the result counts those rows.
+    /// Ends a block of `rows`. An index in the result is a position in the block.
     fn close(self, part: Self::Part, rows: usize) -> Self::Total;
 
     /// Joins the totals of two disjoint sets of elements.
@@ -100,7 +101,7 @@ impl<T> Fold<T> for Propagate {
     #[inline(always)]
     fn start(self, _: T) {}
     #[inline(always)]
-    fn step<const R: usize>(self, (): (), _: [T; R], _: [T; R], _: u32) {}
+    fn step<const R: usize>(self, (): (), _: [T; R], _: [T; R], _: u32, _: u32) {}
     #[inline(always)]
     fn close(self, (): (), _: usize) {}
     #[inline(always)]
@@ -130,7 +131,7 @@ impl<T: Element> Fold<T> for Skip {
         0
     }
     #[inline(always)]
-    fn step<const R: usize>(self, part: u32, x: [T; R], _: [T; R], _: u32) -> u32 {
+    fn step<const R: usize>(self, part: u32, x: [T; R], _: [T; R], _: u32, _: u32) -> u32 {
         part.wrapping_add(tree::<_, R>(|at| u32::from(Self::skips(x[at])), u32::wrapping_add))
     }
     #[inline(always)]
@@ -143,8 +144,8 @@ impl<T: Element> Fold<T> for Skip {
     }
 }
 
-/// The rows in a block, for a fold that only needs them to fit a `u32`.
-pub const LONG_BLOCK: usize = 1 << 30;
+/// The rows in a block, for a fold that only needs positions to fit a `u32`.
+pub const LONG_BLOCK: usize = 1 << 24;
 
 impl<T: Copy, A: Fold<T>, B: Fold<T>> Fold<T> for Both<A, B> {
     type Part = Both<A::Part, B::Part>;
@@ -158,8 +159,15 @@ impl<T: Copy, A: Fold<T>, B: Fold<T>> Fold<T> for Both<A, B> {
         Both(self.0.start(first), self.1.start(first))
     }
     #[inline(always)]
-    fn step<const R: usize>(self, part: Self::Part, x: [T; R], y: [T; R], row: u32) -> Self::Part {
-        Both(self.0.step(part.0, x, y, row), self.1.step(part.1, x, y, row))
+    fn step<const R: usize>(
+        self,
+        part: Self::Part,
+        x: [T; R],
+        y: [T; R],
+        first: u32,
+        gap: u32,
+    ) -> Self::Part {
+        Both(self.0.step(part.0, x, y, first, gap), self.1.step(part.1, x, y, first, gap))
     }
     #[inline(always)]
     fn close(self, part: Self::Part, rows: usize) -> Self::Total {

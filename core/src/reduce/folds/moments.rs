@@ -39,7 +39,16 @@ pub struct Spread<W> {
 
 several_fields!([W: Fields] Spread<W> { 0 count: f64, 1 pivot: W, 2 excess: W, 3 squares: f64 });
 
-impl<W> Spread<W> {
+impl<W: Float<Real = f64>> Spread<W> {
+    #[inline(always)]
+    fn merge(self, other: Self) -> Self {
+        let count = self.count + other.count;
+        let share = other.count / count;
+        let gap = (other.pivot - self.pivot) + (other.excess - self.excess);
+        let squares = (self.squares + other.squares) + gap.norm_sqr() * (self.count * share);
+        Self { count, pivot: self.pivot, excess: self.excess + gap.scale(share), squares }
+    }
+
     /// The population variance.
     #[inline(always)]
     pub fn variance(self) -> f64 {
@@ -63,7 +72,14 @@ impl<T: Element, P: Precision<T>, N: Nans<T>> Fold<T> for Moments<P, N> {
     }
 
     #[inline(always)]
-    fn step<const R: usize>(self, part: Self::Part, x: [T; R], y: [T; R], row: u32) -> Self::Part {
+    fn step<const R: usize>(
+        self,
+        part: Self::Part,
+        x: [T; R],
+        y: [T; R],
+        first: u32,
+        gap: u32,
+    ) -> Self::Part {
         let first_number = |a: P::Float, b| if a.has_nan() { b } else { a };
         let pivot = match N::ARE_SKIPPED {
             true => first_number(part.pivot, tree::<_, R>(|at| P::float(x[at]), first_number)),
@@ -78,7 +94,7 @@ impl<T: Element, P: Precision<T>, N: Nans<T>> Fold<T> for Moments<P, N> {
             #[inline(always)]
             |a, b| Both(a.0 + b.0, a.1.plus(b.1)),
         );
-        let skipped = self.1.step(part.skipped, x, y, row);
+        let skipped = self.1.step(part.skipped, x, y, first, gap);
         Deviations { pivot, sum: part.sum + sum, squares: part.squares.plus(squares), skipped }
     }
 
@@ -93,19 +109,80 @@ impl<T: Element, P: Precision<T>, N: Nans<T>> Fold<T> for Moments<P, N> {
 
     #[inline(always)]
     fn merge(self, a: Self::Total, b: Self::Total) -> Self::Total {
-        let count = a.count + b.count;
-        let share = b.count / count;
-        let gap = (b.pivot - a.pivot) + (b.excess - a.excess);
-        let squares = (a.squares + b.squares) + gap.norm_sqr() * (a.count * share);
         match (N::ARE_SKIPPED && a.count == 0.0, N::ARE_SKIPPED && b.count == 0.0) {
             (true, _) => b,
             (_, true) => a,
-            _ => Spread { count, pivot: a.pivot, excess: a.excess + gap.scale(share), squares },
+            _ => a.merge(b),
         }
     }
 
     #[inline(always)]
     fn is_in_range(self, total: Self::Total) -> bool {
         total.squares.is_finite()
+    }
+}
+
+/// The fold behind the variance of integers of up to 16 bits. Within a block it is exact.
+#[derive(Clone, Copy, Default)]
+pub struct ShortMoments;
+
+/// A block's sum, and its sum of squares in two halves that each fit 32-bit lanes.
+#[derive(Clone, Copy)]
+pub struct Powers {
+    sum: i32,
+    low: u32,
+    high: u32,
+}
+
+several_fields!([] Powers { 0 sum: i32, 1 low: u32, 2 high: u32 });
+
+impl Powers {
+    #[inline(always)]
+    fn plus(self, other: Self) -> Self {
+        Self { sum: self.sum + other.sum, low: self.low + other.low, high: self.high + other.high }
+    }
+}
+
+impl<T: Element + Into<i32>> Fold<T> for ShortMoments {
+    type Part = Powers;
+    type Total = Spread<f64>;
+    /// Few enough that the square of a sum, under 2⁵², is exact in `f64`.
+    const ROWS: usize = 1000;
+
+    #[inline(always)]
+    fn start(self, _: T) -> Powers {
+        Powers { sum: 0, low: 0, high: 0 }
+    }
+
+    #[inline(always)]
+    fn step<const R: usize>(self, part: Powers, x: [T; R], _: [T; R], _: u32, _: u32) -> Powers {
+        let powers = |at: usize| {
+            let sum: i32 = x[at].into();
+            let square = sum.wrapping_mul(sum) as u32;
+            // The squares of bytes fit as they are.
+            let (low, high) = if size_of::<T>() == 1 { (square, 0) } else { (square & 0xffff, square >> 16) };
+            Powers { sum, low, high }
+        };
+        part.plus(tree::<_, R>(powers, Powers::plus))
+    }
+
+    #[inline(always)]
+    fn close(self, part: Powers, rows: usize) -> Spread<f64> {
+        let (count, sum) = (f64::from(rows as i32), f64::from(part.sum));
+        let squares = f64::from(part.high as i32) * 65_536.0 + f64::from(part.low as i32);
+        // A pivot of few digits near the mean leaves an excess that is exact before the division.
+        let inverse = 1.0 / count;
+        let pivot = f64::from((sum * inverse) as f32);
+        Spread {
+            count,
+            pivot,
+            excess: (sum - pivot * count) * inverse,
+            squares: (squares * count - sum * sum) * inverse,
+        }
+    }
+
+    #[inline(always)]
+    fn merge(self, a: Spread<f64>, b: Spread<f64>) -> Spread<f64> {
+        a.merge(b)
     }
 }

@@ -28,7 +28,7 @@ impl<T: Element, K: Term<T>, N: Nans<T>> Fold<T> for Adding<K, N> {
         Addend::ZERO
     }
     #[inline(always)]
-    fn step<const R: usize>(self, part: K::Addend, x: [T; R], y: [T; R], _: u32) -> K::Addend {
+    fn step<const R: usize>(self, part: K::Addend, x: [T; R], y: [T; R], _: u32, _: u32) -> K::Addend {
         part.plus(tree::<_, R>(
             #[inline(always)]
             |at| K::of(if N::skips(x[at]) { T::zeroed() } else { x[at] }, y[at]),
