@@ -25,10 +25,10 @@ pub use spectile_core::{
 };
 #[cfg(feature = "std")]
 pub use spectile_std::reduce;
+#[cfg(feature = "files")]
+pub use spectile_std::{Array, Figure, FileError, Format, Recorded, Recording, Summary, open, open_as, read};
 #[cfg(feature = "std")]
 pub use spectile_std::{Cpu, Plan, Ready, Signal, Threads, best_level, bins, levels, peaks};
-#[cfg(feature = "files")]
-pub use spectile_std::{FileError, Format, Recorded, Recording, open, open_as, read};
 
 /// The manual's examples are tests.
 #[cfg(doctest)]

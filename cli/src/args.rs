@@ -19,6 +19,8 @@ pub enum Command {
     Peaks(PeaksCommand),
     /// The largest bins of the DFT, as a dense FFT and a sort would give them
     Bins(BinsCommand),
+    /// Sum, mean, variance, RMS and extremes: of a .npy tensor, or of each channel of a recording
+    Stats(StatsCommand),
 }
 
 #[derive(Args)]
@@ -44,6 +46,19 @@ pub struct BinsCommand {
     /// How many bins to find
     #[arg(short, value_name = "N", default_value_t = 10)]
     pub k: usize,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+#[command(mut_arg("channel", |channel| channel.help("One channel, counting from 0 [default: each]")))]
+pub struct StatsCommand {
+    /// Reduce only these axes; -1 is the last. A recording is samples × channels
+    #[arg(long, value_name = "A", value_delimiter = ',', allow_hyphen_values = true)]
+    pub axis: Vec<isize>,
+    /// Leave NaN out, where it would otherwise make every figure NaN
+    #[arg(long)]
+    pub skip_nan: bool,
     #[command(flatten)]
     pub common: Common,
 }

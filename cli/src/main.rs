@@ -3,6 +3,7 @@
 mod args;
 mod input;
 mod spectrum;
+mod stats;
 mod table;
 
 use std::io::{self, Write};
@@ -18,6 +19,7 @@ fn main() -> ExitCode {
     let output = match Arguments::parse().command {
         Command::Peaks(command) => spectrum::peaks(&command),
         Command::Bins(command) => spectrum::bins(&command),
+        Command::Stats(command) => stats::stats(&command),
     };
     match output.and_then(|text| print(&text)) {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,6 +1,6 @@
 //! Reductions on a host: the best instruction set, threads, and results that own their memory.
 
-use std::ops::Deref;
+use std::ops::{Deref, DerefMut};
 
 pub use spectile_core::reduce::*;
 use spectile_core::{Axis, Error, Level, Partition, Shape, View};
@@ -156,6 +156,13 @@ impl<T> Tensor<T> {
         View::new(&self.data, self.shape.dims()).expect("a tensor has as many results as its shape")
     }
 
+    /// Applies `change` to each result. It fails only if memory runs out.
+    pub fn map<U>(self, change: impl FnMut(T) -> U) -> Result<Tensor<U>, Error> {
+        let mut data = reserve(self.data.len())?;
+        data.extend(self.data.into_iter().map(change));
+        Ok(Tensor { shape: self.shape, data })
+    }
+
     /// The results, without the shape.
     pub fn into_vec(self) -> Vec<T> {
         self.data
@@ -167,5 +174,11 @@ impl<T> Deref for Tensor<T> {
 
     fn deref(&self) -> &[T] {
         &self.data
+    }
+}
+
+impl<T> DerefMut for Tensor<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.data
     }
 }

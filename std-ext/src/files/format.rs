@@ -53,6 +53,7 @@ impl Format {
                 normalised: true,
                 channels: 1,
                 planar: false,
+                dims: None,
                 rate: None,
                 extent: Extent::Rest,
             }),

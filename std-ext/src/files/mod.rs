@@ -1,5 +1,6 @@
 //! Reading recordings: WAV, `.npy` and raw samples.
 
+mod array;
 mod encoding;
 mod error;
 mod format;
@@ -11,7 +12,8 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use encoding::Encoding;
+pub use array::{Array, Figure, Summary};
+use encoding::{Encoding, Values};
 pub use error::FileError;
 use error::Problem;
 pub use format::Format;
@@ -33,12 +35,18 @@ pub fn open(path: impl AsRef<Path>) -> Result<Recording, FileError> {
 /// # Errors
 /// As for [`open`].
 pub fn open_as(path: impl AsRef<Path>, format: Option<Format>) -> Result<Recording, FileError> {
-    let path = path.as_ref();
+    decode_file(path.as_ref(), format, Recording::new)
+}
+
+/// Makes a recording or an array from a header, its values and the number of whole frames in them.
+type Build<T> = fn(&Header, Values, usize) -> Result<T, Problem>;
+
+fn decode_file<T>(path: &Path, format: Option<Format>, build: Build<T>) -> Result<T, FileError> {
     let format = format.or_else(|| path.extension()?.to_str()?.parse().ok());
     let read = || {
         let file = File::open(path)?;
         let size = file.metadata()?.len();
-        decode(file, size, format)
+        decode(file, size, format, build)
     };
     read().map_err(|problem| FileError::new(path.display(), problem))
 }
@@ -49,7 +57,16 @@ pub fn open_as(path: impl AsRef<Path>, format: Option<Format>) -> Result<Recordi
 /// # Errors
 /// As for [`open`].
 pub fn read(stream: impl Read, name: &str, format: Option<Format>) -> Result<Recording, FileError> {
-    decode(stream, 0, format).map_err(|problem| FileError::new(name, problem))
+    decode_stream(stream, name, format, Recording::new)
+}
+
+fn decode_stream<T>(
+    stream: impl Read,
+    name: &str,
+    format: Option<Format>,
+    build: Build<T>,
+) -> Result<T, FileError> {
+    decode(stream, 0, format, build).map_err(|problem| FileError::new(name, problem))
 }
 
 /// What a file says of its samples before they begin.
@@ -61,6 +78,8 @@ struct Header {
     channels: usize,
     /// Whether each channel's samples are together, and not interleaved.
     planar: bool,
+    /// The shape of a `.npy` array, which need not be samples × channels.
+    dims: Option<Vec<usize>>,
     rate: Option<f64>,
     extent: Extent,
 }
@@ -76,7 +95,12 @@ enum Extent {
 }
 
 /// `size` is how many bytes the stream really has, or 0 if that is not known.
-fn decode(mut stream: impl Read, size: u64, format: Option<Format>) -> Result<Recording, Problem> {
+fn decode<T>(
+    mut stream: impl Read,
+    size: u64,
+    format: Option<Format>,
+    build: Build<T>,
+) -> Result<T, Problem> {
     let mut start = Vec::new();
     (&mut stream).take(Format::SIGNATURE_LEN).read_to_end(&mut start)?;
     let format = format.or_else(|| Format::from_signature(&start)).ok_or(Problem::UnknownFormat)?;
@@ -91,6 +115,6 @@ fn decode(mut stream: impl Read, size: u64, format: Option<Format>) -> Result<Re
         Extent::Rest if bytes % frame_bytes != 0 => {
             Err(Problem::PartialSample { bytes, sample_bytes: frame_bytes })
         }
-        _ => Ok(Recording::new(&header, values, (bytes / frame_bytes) as usize)),
+        _ => build(&header, values, (bytes / frame_bytes) as usize),
     }
 }

@@ -7,7 +7,7 @@ use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 use super::encoding::{Encoding, Kind};
 use super::{Extent, Header, MOST_CHANNELS, Problem};
 
-/// Reads up to the first sample. An array is samples, or samples × channels.
+/// Reads up to the first sample.
 pub(super) fn read_header(stream: &mut dyn Read) -> Result<Header, Problem> {
     let header = NpyHeader::from_reader(stream)
         .map_err(|error| Problem::Header(format!("it has no valid .npy header: {error}")))?;
@@ -26,22 +26,28 @@ fn describe(header: &NpyHeader) -> Result<Header, String> {
         (TypeChar::Complex, bytes @ (8 | 16)) => (Kind::Float, bytes / 2, true),
         _ => return Err(unsupported()),
     };
-    let (frames, channels) = match *header.shape() {
-        [frames] => (frames, 1),
-        [frames, channels] if (1..=MOST_CHANNELS as u64).contains(&channels) => (frames, channels),
-        ref shape => {
-            return Err(format!(
-                "its shape, {shape:?}, is not samples × channels, with 1 to {MOST_CHANNELS} channels"
-            ));
-        }
-    };
+    let dims: Vec<_> = header.shape().iter().map(|&len| usize::try_from(len).unwrap_or(usize::MAX)).collect();
     Ok(Header {
         encoding: Encoding { kind, bytes, big_endian: element.endianness() == Endianness::Big },
         complex,
         normalised: false,
-        channels: channels as usize,
+        channels: channels(&dims).unwrap_or(1),
         planar: header.order() == Order::Fortran,
         rate: None,
-        extent: Extent::Bytes(frames.saturating_mul(channels * element.size_field())),
+        extent: Extent::Bytes(
+            header.shape().iter().fold(element.size_field(), |bytes, &len| bytes.saturating_mul(len)),
+        ),
+        dims: Some(dims),
     })
+}
+
+/// The channels of an array that is samples, or samples × channels.
+pub(super) fn channels(dims: &[usize]) -> Result<usize, Problem> {
+    match *dims {
+        [_] => Ok(1),
+        [_, channels @ 1..=MOST_CHANNELS] => Ok(channels),
+        _ => Err(Problem::Header(format!(
+            "its shape, {dims:?}, is not samples × channels, with 1 to {MOST_CHANNELS} channels"
+        ))),
+    }
 }

@@ -4,8 +4,8 @@ use std::fmt;
 
 use spectile_core::{Bin, Bins, Complex, Error, Peak, Peaks, Real, Sample, Samples};
 
-use super::Header;
 use super::encoding::Values;
+use super::{Header, Problem, npy};
 use crate::{Cpu, Ready, Signal};
 
 /// A file's samples, with its rate and one channel chosen: at first, channel 0.
@@ -25,10 +25,11 @@ pub struct Recording {
 }
 
 impl Recording {
-    pub(super) fn new(header: &Header, values: Values, frames: usize) -> Self {
+    pub(super) fn new(header: &Header, values: Values, frames: usize) -> Result<Self, Problem> {
+        header.dims.as_deref().map(npy::channels).transpose()?;
         let &Header { complex, channels, planar, rate, .. } = header;
         let unit = if header.normalised { header.encoding.full_scale() } else { 1.0 };
-        Self { values, complex, unit, frames, channels, planar, channel: 0, rate }
+        Ok(Self { values, complex, unit, frames, channels, planar, channel: 0, rate })
     }
 
     /// How many samples each channel has.

@@ -99,6 +99,7 @@ fn describe(format: &Fields, extent: Extent) -> Result<Header, String> {
         normalised: true,
         channels: channels as usize,
         planar: false,
+        dims: None,
         rate: (rate > 0).then_some(rate as f64),
         extent,
     })
