@@ -1,6 +1,7 @@
 //! Times Spectile beside its peers. `benches/run` starts it.
 
 mod fft;
+mod reduce;
 mod report;
 mod timing;
 
@@ -10,7 +11,7 @@ use report::Report;
 
 type Suite = fn(&mut Report);
 
-const SUITES: &[(&str, Suite)] = &[("fft", fft::run)];
+const SUITES: &[(&str, Suite)] = &[("fft", fft::run), ("reduce", reduce::run)];
 
 fn main() -> ExitCode {
     let mut arguments = std::env::args().skip(1);

@@ -38,16 +38,28 @@ impl Report {
     }
 
     pub fn row(&mut self, row: &Row<'_>) {
-        let ratio = row.peer / row.ours;
-        let missed = ratio < row.target;
-        let verdict = if missed { "MISS " } else { "" };
-        let target = if row.target > 0.0 { format!("{verdict}{}×", row.target) } else { String::new() };
-        let cells =
-            [&[duration(row.ours), duration(row.peer), format!("{ratio:.2}×"), target], row.further].concat();
-        print_cells(row.name, &cells);
+        let is_met = row.peer / row.ours >= row.target;
+        let target = if row.target > 0.0 { format!("{}×", row.target) } else { String::new() };
+        self.judged(row.name, [row.ours, row.peer], &target, is_met, row.further);
+    }
+
+    /// A row whose target is more than a ratio.
+    pub fn judged(
+        &mut self,
+        name: &str,
+        [ours, peer]: [f64; 2],
+        target: &str,
+        is_met: bool,
+        further: &[String],
+    ) {
+        let target = format!("{}{target}", if is_met { "" } else { "MISS " });
+        print_cells(
+            name,
+            &[&[duration(ours), duration(peer), format!("{:.2}×", peer / ours), target], further].concat(),
+        );
         self.rows += 1;
-        if missed {
-            self.misses.push(row.name.into());
+        if !is_met {
+            self.misses.push(name.into());
         }
     }
 

@@ -11,7 +11,7 @@ use super::kernels::{Rows, fold_columns, fold_line, fold_runs, merge_rows, run_l
 use super::nest::{Loop, Offsets};
 use super::ops::Reduction;
 use super::plan::TASK_ELEMENTS;
-use crate::simd::{PACK_BYTES, PackBuffer, Strided, pack};
+use crate::simd::{HAS_VECTORS, PACK_BYTES, PackBuffer, Strided, pack};
 
 /// The most results of a small matrix.
 const LANES: usize = 64;
@@ -65,7 +65,7 @@ pub unsafe fn matrix<T: Element, R: Reduction<T>>(
     let (fold, elements, lanes) = (engine.fold, height * width, results.len());
     let (len, row_stride, lane_stride) = if axis == 0 { (height, width, 1) } else { (width, 1, width) };
     let line = Loop { len, stride: Offsets { index: 1, ..Offsets::elements(row_stride) } };
-    if (1..=TINY).contains(&elements) {
+    if const { R::Fold::IS_LIGHT } && (1..=TINY).contains(&elements) {
         let mut is_in_range = true;
         for (lane, result) in results.iter_mut().enumerate() {
             // SAFETY: these are the elements of one row or one column.
@@ -75,7 +75,7 @@ pub unsafe fn matrix<T: Element, R: Reduction<T>>(
         }
         return is_in_range;
     }
-    if const { !Engine::<T, R::Fold, true>::USES_LANES || R::Fold::IS_PAIRED }
+    if const { !HAS_VECTORS || !R::Fold::IS_LIGHT || R::Fold::IS_PAIRED }
         || !(8..=LANES).contains(&lanes)
         || !(1..=PACK_BYTES / size_of::<T>()).contains(&elements)
     {

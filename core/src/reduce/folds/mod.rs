@@ -24,6 +24,8 @@ pub trait Fold<T>: Copy + Send + Sync {
     const IS_INDEXED: bool = false;
     /// Whether `y` is a second view's elements. If not, it repeats `x`.
     const IS_PAIRED: bool = false;
+    /// Whether the work is so little that shortcuts are worth the time they take to compile.
+    const IS_LIGHT: bool = size_of::<Self::Total>() <= 16;
 
     /// The state before a block whose first element is `first`.
     fn start(self, first: T) -> Self::Part;

@@ -25,7 +25,7 @@ pub unsafe fn fold_columns<T: Copy, F: Fold<T>, const N: usize>(
 ) {
     // With a known bound, the compiler sees that no field's array runs into the next.
     let width = width.min(N);
-    if N > 1 && rows.len <= FEW_ROWS {
+    if const { N > 1 && F::IS_LIGHT } && rows.len <= FEW_ROWS {
         // SAFETY: the caller's promise.
         return unsafe { fold_few_rows(fold, totals, rows, width, is_first) };
     }
