@@ -135,7 +135,24 @@ fn reserve<O>(len: usize) -> Result<Vec<O>, Error> {
     let mut data = Vec::new();
     data.try_reserve_exact(len)
         .map_err(|_| Error::OutOfMemory { bytes: len.saturating_mul(size_of::<O>()) })?;
+    #[cfg(target_os = "linux")]
+    if len * size_of::<O>() >= 2 * HUGE_PAGE {
+        ask_for_huge_pages(data.spare_capacity_mut());
+    }
     Ok(data)
+}
+
+#[cfg(target_os = "linux")]
+const HUGE_PAGE: usize = 2 << 20;
+
+/// Faulting in large results a small page at a time takes several times as long as computing them.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages<O>(memory: &mut [O]) {
+    let start = memory.as_mut_ptr().cast::<u8>();
+    let skipped = start.addr().wrapping_neg() % HUGE_PAGE;
+    let bytes = size_of_val(memory).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    // SAFETY: the range is ours, and this advice changes no contents. It may be refused.
+    unsafe { libc::madvise(start.wrapping_add(skipped).cast(), bytes, libc::MADV_HUGEPAGE) };
 }
 
 /// Results in row-major order, with their shape. It dereferences to a slice.

@@ -5,7 +5,7 @@ use core::fmt::Debug;
 use bytemuck::Pod;
 use num_complex::Complex;
 
-use super::folds::{Fold, Moments, Nans, Own, ShortMoments, Spread};
+use super::folds::{Fold, Located, Moments, Nans, Own, Position, ShortMoments, ShortPosition, Spread};
 use super::number::{Addend, Float, Ordered};
 
 /// A type that can be reduced: `f32`, `f64`, `i8`, `u8`, `i16`, `u16`, `i32`, or a complex float.
@@ -19,9 +19,25 @@ pub trait Element: Pod + Send + Sync + Debug + PartialEq + Arithmetic<Self::Sum,
 }
 
 /// An [`Element`] that has a minimum and a maximum: any but a complex one.
-pub trait OrderedElement: Element + Ordered {}
+pub trait OrderedElement: Element + Ranked {}
 
-impl<T: Element + Ordered> OrderedElement for T {}
+impl<T: Element + Ranked> OrderedElement for T {}
+
+/// How the place of an extreme is found.
+pub trait Ranked: Ordered {
+    type Position<const MAX: bool, N: Nans<Self>>: Fold<Self, Total = Located<Self, usize>> + Default;
+}
+
+macro_rules! ranked {
+    ($($element:ty),* => $position:ty) => {$(
+        impl Ranked for $element {
+            type Position<const MAX: bool, N: Nans<Self>> = $position;
+        }
+    )*};
+}
+
+ranked!(f32, f64, i8, u8, i32 => Position<MAX, N>);
+ranked!(i16, u16 => ShortPosition<MAX>);
 
 /// What blocks of `A` are summed in.
 pub type Total<A> = <A as Addend>::Total;

@@ -76,6 +76,8 @@ unsafe impl<T: Sync, F: Sync, const FAST: bool> Sync for Engine<'_, T, F, FAST> 
 
 impl<'a, T: Element, F: Fold<T>, const FAST: bool> Engine<'a, T, F, FAST> {
     pub const USES_LANES: bool = HAS_VECTORS && size_of::<F::Total>() <= LARGEST_TOTAL;
+    /// A run pays for merging its lanes, so the heavier that is, the longer it has to be.
+    pub const LONG_RUN: usize = if size_of::<F::Total>() <= 8 && size_of::<T>() > 1 { 80 } else { 160 };
 
     #[inline(always)]
     pub fn new(fold: F, level: Level, x: &crate::View<'a, T>, y: &crate::View<'a, T>) -> Self {
@@ -134,7 +136,12 @@ impl<'a, T: Element, F: Fold<T>, const FAST: bool> Engine<'a, T, F, FAST> {
                 return self.without_lanes(nest, sink);
             }
             let is_streamed = elements >= CACHED_BYTES / size_of::<T>();
-            let limits = Limits { lanes: N / 64 * 64, element_bytes: size_of::<T>(), is_streamed };
+            let limits = Limits {
+                lanes: N / 64 * 64,
+                element_bytes: size_of::<T>(),
+                long_run: Self::LONG_RUN,
+                is_streamed,
+            };
             if is_alone && Slabs::are_wanted(results, elements) {
                 let slabs = Slabs::new(*nest);
                 with_large(&mut |totals| self.in_slabs(&slabs, limits, totals, team, sink));

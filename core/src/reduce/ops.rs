@@ -3,8 +3,8 @@
 use super::element::{Element, OrderedElement, Total};
 use super::fields::Both;
 use super::folds::{
-    Absolute, Adding, Double, Extreme, Fold, Located, Magnitude, Moments, Nans, Own, Plain, Position,
-    Products, Propagate, Skip, Spread, Squares, Values, WideProducts, WideValues,
+    Absolute, Adding, Double, Extreme, Fold, Located, Magnitude, Moments, Nans, Own, Plain, Products,
+    Propagate, Skip, Spread, Squares, Values, WideProducts, WideValues,
 };
 use super::number::{Addend, Float};
 use crate::View;
@@ -138,13 +138,13 @@ reduction! {
 reduction! {
     /// The row-major position, among the reduced elements, of the first least one or the first NaN.
     ArgMin for OrderedElement, adds: false;
-    Position<false, N>, Position<false, N>, |least, _| -> usize { least.index }
+    T::Position<false, N>, T::Position<false, N>, |least, _| -> usize { least.index }
 }
 
 reduction! {
     /// The row-major position, among the reduced elements, of the first greatest one or the first NaN.
     ArgMax for OrderedElement, adds: false;
-    Position<true, N>, Position<true, N>, |greatest, _| -> usize { greatest.index }
+    T::Position<true, N>, T::Position<true, N>, |greatest, _| -> usize { greatest.index }
 }
 
 reduction! {
@@ -186,8 +186,8 @@ reduction! {
 reduction! {
     /// Every figure of [`Stats`], from one read of the data.
     AllStats for OrderedElement, adds: true;
-    Both<Both<Adding<Values, N>, T::Moments<N>>, Both<Position<false, N>, Position<true, N>>>,
-    Both<Both<Adding<WideValues, N>, Moments<Double, N>>, Both<Position<false, N>, Position<true, N>>>,
+    Both<Both<Adding<Values, N>, T::Moments<N>>, Both<T::Position<false, N>, T::Position<true, N>>>,
+    Both<Both<Adding<WideValues, N>, Moments<Double, N>>, Both<T::Position<false, N>, T::Position<true, N>>>,
     |Both(Both(total, spread), Both(least, greatest)), count| -> Stats<T> {
         Stats::new(count, total, spread, least, greatest)
     }

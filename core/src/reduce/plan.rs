@@ -14,8 +14,6 @@ pub const TASK_ELEMENTS: usize = 1 << 17;
 /// The bytes that a panel takes from streamed data at one time, if its lanes are short-lived.
 /// Memory is idle while a panel is finished, so that must be brief.
 const BRIEF_BYTES: usize = 4096;
-/// From this many elements on, a run is better folded by itself than beside its neighbours.
-const LONG_RUN: usize = 128;
 /// From this many on, a line of results makes good lanes, and a loop makes good rows.
 const ENOUGH: usize = 8;
 /// A line of fewer results than this is wrapped, where it can be.
@@ -29,6 +27,8 @@ pub struct Limits {
     /// The lanes that a panel has room for: at least `MERGED_LANES`.
     pub lanes: usize,
     pub element_bytes: usize,
+    /// From this many elements on, a run is better folded by itself than beside its neighbours.
+    pub long_run: usize,
     /// Whether the data is large enough to prefetch.
     pub is_streamed: bool,
 }
@@ -74,9 +74,9 @@ impl<'a> Plan<'a> {
     ///
     /// No lane depends on another, so the width of a panel may follow the number of `workers`.
     pub fn new(nest: &'a mut Nest, limits: Limits, workers: usize) -> Self {
-        let Limits { lanes, element_bytes, is_streamed } = limits;
+        let Limits { lanes, element_bytes, long_run, is_streamed } = limits;
         let Nest { origin, kept, reduced } = nest;
-        let (method, line, rows) = choose(kept, reduced);
+        let (method, line, rows) = choose(kept, reduced, long_run);
         let lane_stride = match method {
             Method::Runs => rows.stride,
             Method::Grouped(group) => group.stride,
@@ -142,7 +142,7 @@ fn whole_vectors(lanes: usize) -> usize {
 }
 
 /// Takes the line of results and the rows out of the loops, and the group if there is one.
-fn choose(kept: &mut Loops, reduced: &mut Loops) -> (Method, Loop, Loop) {
+fn choose(kept: &mut Loops, reduced: &mut Loops, long_run: usize) -> (Method, Loop, Loop) {
     let inner = reduced.first().copied().unwrap_or(Loop::ONCE);
     let first_line = kept.first().copied().unwrap_or(Loop::ONCE);
     let is_group = inner.len <= MERGED_LANES / 16
@@ -152,7 +152,7 @@ fn choose(kept: &mut Loops, reduced: &mut Loops) -> (Method, Loop, Loop) {
         return (Method::Grouped(reduced.remove(0)), kept.remove(0), reduced.remove(0));
     }
     let good_line = kept.iter().position(|line| line.len >= ENOUGH || wrap(line, &inner) > 2);
-    let good_run = reduced.iter().position(|run| run.len >= LONG_RUN);
+    let good_run = reduced.iter().position(|run| run.len >= long_run);
     let run = match (good_line, good_run) {
         (Some(line), run) if run.is_none_or(|run| reduced[run].reach() >= kept[line].reach()) => {
             let (line, rows) = (kept.remove(line), reduced.remove(0));

@@ -76,6 +76,7 @@ pub unsafe fn matrix<T: Element, R: Reduction<T>>(
         return is_in_range;
     }
     if const { !HAS_VECTORS || !R::Fold::IS_LIGHT || R::Fold::IS_PAIRED }
+        || (axis == 1 && width >= Engine::<T, R::Fold, true>::LONG_RUN)
         || !(8..=LANES).contains(&lanes)
         || !(1..=PACK_BYTES / size_of::<T>()).contains(&elements)
     {

@@ -3,7 +3,7 @@
 use core::mem::MaybeUninit;
 
 use bytemuck::Pod;
-use fearless_simd::{prelude::*, u8x16, u16x8, u32x4, u32x8, u64x4};
+use fearless_simd::{prelude::*, u8x16, u16x8, u32x4, u32x8, u32x16, u64x4};
 
 use super::{Level, dispatch, prefetch_bytes};
 
@@ -68,7 +68,7 @@ pub(crate) unsafe fn pack<T: Pod>(level: Level, from: Strided<T>, buffer: &mut P
     unsafe {
         if from.row_stride == 1 && !(is_interleaved && from.rows <= 4) {
             let to = buffer.0.as_mut_ptr().cast();
-            if dispatch!(level, (simd, _BYTES) => transpose(simd, from, to), false) {
+            if dispatch!(level, (simd, BYTES) => transpose::<_, T, BYTES>(simd, from, to), false) {
                 return to;
             }
         }
@@ -117,17 +117,28 @@ unsafe fn deinterleave<T: Copy, const ROWS: usize>(from: Strided<T>, to: *mut T)
 
 /// [`pack`] for a row stride of 1, by the largest square that fits. False if none does.
 #[inline(always)]
-unsafe fn transpose<S: Simd, T: Pod>(simd: S, from: Strided<T>, to: *mut T) -> bool {
+unsafe fn transpose<S: Simd, T: Pod, const BYTES: usize>(simd: S, from: Strided<T>, to: *mut T) -> bool {
     let side = from.rows.min(from.lanes);
     // SAFETY: `pack`'s promise, and each square fits.
     unsafe {
-        match size_of::<T>() {
-            1 if side >= 16 => squares::<S, u8x16<S>, T, 16>(simd, from, to),
-            2 if side >= 8 => squares::<S, u16x8<S>, T, 8>(simd, from, to),
-            4 if side >= 8 => squares::<S, u32x8<S>, T, 8>(simd, from, to),
-            4 if side >= 4 => squares::<S, u32x4<S>, T, 4>(simd, from, to),
-            8 if side >= 4 => squares::<S, u64x4<S>, T, 4>(simd, from, to),
-            _ => return false,
+        // The constant conditions keep the other types' squares from being compiled.
+        if const { size_of::<T>() == 1 } && side >= 16 {
+            squares::<S, u8x16<S>, T, 16>(simd, from, to);
+        } else if const { size_of::<T>() == 2 } && side >= 8 {
+            squares::<S, u16x8<S>, T, 8>(simd, from, to);
+        } else if const { size_of::<T>() == 4 && BYTES == 64 }
+            && side >= 16
+            && !matches!(from.rows % 16, 1..=8)
+        {
+            squares::<S, u32x16<S>, T, 16>(simd, from, to);
+        } else if const { size_of::<T>() == 4 && BYTES >= 32 } && side >= 8 {
+            squares::<S, u32x8<S>, T, 8>(simd, from, to);
+        } else if const { size_of::<T>() == 4 } && side >= 4 {
+            squares::<S, u32x4<S>, T, 4>(simd, from, to);
+        } else if const { size_of::<T>() == 8 } && side >= 4 {
+            squares::<S, u64x4<S>, T, 4>(simd, from, to);
+        } else {
+            return false;
         }
     }
     true

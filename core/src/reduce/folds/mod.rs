@@ -4,7 +4,7 @@ mod extreme;
 mod moments;
 mod sum;
 
-pub use extreme::{Extreme, Located, Magnitude, Plain, Position};
+pub use extreme::{Extreme, Located, Magnitude, Plain, Position, ShortPosition};
 pub use moments::{Moments, ShortMoments, Spread};
 pub use sum::{Absolute, Adding, Products, Squares, Values, WideProducts, WideValues};
 

@@ -26,9 +26,6 @@ pub unsafe fn fold_runs<T: Copy, F: Fold<T>, const N: usize>(
 ) {
     let width = const { run_lanes::<T>() };
     let (rows, tail) = (len / width, len % width);
-    // The compiler unrolls a light loop of constant length, and then often fails to put vectors
-    // together from the pieces. It widens one of unknown length reliably.
-    let lanes = core::hint::black_box(width).min(width);
     // SAFETY: the caller's promise; a run's first block sets its totals.
     unsafe {
         // Short runs share the work of cutting blocks. Long ones are read in address order.
@@ -42,7 +39,7 @@ pub unsafe fn fold_runs<T: Copy, F: Fold<T>, const N: usize>(
                 let mut block = all.part(done, F::ROWS);
                 let tail = if done + block.len == rows { tail } else { 0 };
                 for run in first..first + together {
-                    deal(fold, totals, run * width, block, tail, done == 0, lanes);
+                    deal(fold, totals, run * width, block, tail, done == 0);
                     block.x = block.x.wrapping_offset(runs.x_stride);
                     block.y = block.y.wrapping_offset(runs.y_stride);
                 }
@@ -62,30 +59,50 @@ unsafe fn deal<T: Copy, F: Fold<T>, const N: usize>(
     block: Rows<T>,
     tail: usize,
     is_first: bool,
-    lanes: usize,
 ) {
     let width = const { run_lanes::<T>() };
     let mut parts = Lanes::<F::Part, 64>::UNSET;
     let has_tail = &LAST_LANES.as_flattened()[64 - width + tail % width..][..width];
+    let prefetch = |row: usize| {
+        if block.ahead != 0 {
+            block.prefetch::<F>(row..row + 1, block.ahead, STEP_ROWS * width * size_of::<T>());
+        }
+    };
     // SAFETY: as in `fold_runs`; each part is set before it is read.
     unsafe {
-        for lane in 0..lanes {
+        for lane in 0..width {
             parts.set(lane, fold.start(block.x.add(lane).read()));
         }
-        let row = run_steps::<T, F, STEP_ROWS>(fold, &mut parts, block, 0, width);
-        run_steps::<T, F, 1>(fold, &mut parts, block, row, lanes);
-        if tail > 0 {
-            // The last vector ends with the run, and only its lanes that are new take part.
-            let position = (block.len - 1) * width + tail;
-            for lane in 0..lanes {
-                let ([x, y], old) = (block.read::<1>(0, position + lane), parts.get(lane));
-                let new = fold.step(old, x, y, position as u32, 0);
-                parts.set(lane, Fields::select(has_tail[lane] != 0, new, old));
+        let mut row = 0;
+        while block.len - row >= STEP_ROWS {
+            prefetch(row);
+            for lane in 0..width {
+                let [x, y] = block.read::<STEP_ROWS>(row, lane);
+                parts.set(lane, fold.step(parts.get(lane), x, y, (row * width) as u32, width as u32));
+            }
+            row += STEP_ROWS;
+        }
+        // What is left goes in one loop. The compiler would unroll a lighter one, and then often
+        // fail to put vectors together from the pieces.
+        if row < block.len || tail > 0 {
+            prefetch(row);
+            let last = (block.len - 1) * width;
+            for lane in 0..width {
+                let step_if = |is_new, part, position: usize| {
+                    let [x, y] = block.read::<1>(0, position + lane);
+                    Fields::select(is_new, fold.step(part, x, y, position as u32, 0), part)
+                };
+                let mut part = parts.get(lane);
+                for at in 0..STEP_ROWS - 1 {
+                    part = step_if(row + at < block.len, part, last.min((row + at) * width));
+                }
+                // The last vector ends with the run, and only its lanes that are new take part.
+                parts.set(lane, step_if(has_tail[lane] != 0, part, last + tail));
             }
         }
         totals.absorb(
             first,
-            lanes,
+            width,
             is_first,
             #[inline(always)]
             |lane| {
@@ -96,30 +113,4 @@ unsafe fn deal<T: Copy, F: Fold<T>, const N: usize>(
             |a, b| fold.merge(a, b),
         );
     }
-}
-
-/// Takes in the block's rows from `row` on, `R` at a time, and returns the first that is left.
-#[inline(always)]
-unsafe fn run_steps<T: Copy, F: Fold<T>, const R: usize>(
-    fold: F,
-    parts: &mut Lanes<F::Part, 64>,
-    block: Rows<T>,
-    mut row: usize,
-    lanes: usize,
-) -> usize {
-    let width = const { run_lanes::<T>() };
-    while block.len - row >= R {
-        if block.ahead != 0 {
-            block.prefetch::<F>(row..row + 1, block.ahead, R * width * size_of::<T>());
-        }
-        for lane in 0..lanes {
-            // SAFETY: as in `fold_runs`.
-            unsafe {
-                let [x, y] = block.read::<R>(row, lane);
-                parts.set(lane, fold.step(parts.get(lane), x, y, (row * width) as u32, width as u32));
-            }
-        }
-        row += R;
-    }
-    row
 }
