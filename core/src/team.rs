@@ -3,7 +3,7 @@
 /// The threads of a CPU back end.
 ///
 /// # Safety
-/// Tasks write to shared memory by their index, so [`Team::run`] must never repeat one.
+/// Tasks write to shared memory by their index, so [`Team::run`] must neither repeat nor skip one.
 pub unsafe trait Team {
     /// The most tasks that run at one time.
     fn workers(&self) -> usize;

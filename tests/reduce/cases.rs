@@ -81,6 +81,10 @@ fn integers_widen_and_never_wrap() -> Outcome {
     assert_eq!(all(&vec![i16::MIN; count][..], Sum)?, -32_768 * count as i64);
     assert_eq!(all(&vec![i32::MAX; count][..], Sum)?, i64::from(i32::MAX) * count as i64);
 
+    assert_eq!(all(&vec![i8::MIN; count][..], AllStats)?.sum, -128 * count as i64);
+    let loudest = all(&vec![u16::MAX; count][..], AllStats)?;
+    assert_eq!((loudest.mean, loudest.variance, loudest.argmax), (65_535.0, 0.0, 0));
+
     let (x, y) = ([i32::MIN; 4], [i32::MIN, i32::MIN, i32::MAX, 12_345]);
     let exact: i128 = x.iter().zip(y).map(|(&x, y)| i128::from(x) * i128::from(y)).sum();
     assert_eq!(all(&x, Dot(&View::from(&y))).map(i128::from), Ok(exact));

@@ -68,6 +68,13 @@ impl AxisPlan {
 }
 
 impl Job {
+    /// A row-major matrix, reduced along `axis` or else in square tiles.
+    pub fn matrix(dims: [usize; 2], axis: Option<usize>, tile: usize) -> Self {
+        let plan = |at| AxisPlan { len: dims[at], margin: 0, step: 1, is_reduced: axis == Some(at), tile };
+        let grouping = if axis.is_some() { Grouping::Axes } else { Grouping::Tiles };
+        Self { axes: vec![plan(0), plan(1)], order: vec![0, 1], grouping, seed: 15 << 40 }
+    }
+
     /// The number of elements in the dense tensor.
     pub fn stored_len(&self) -> usize {
         self.axes.iter().map(AxisPlan::stored).product()

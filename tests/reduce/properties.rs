@@ -29,16 +29,21 @@ fn for_trials<T: Sample>(cases: u32, test: fn(&Trial<'_, T>)) {
             ..Default::default()
         };
         let run = |job: Job| {
-            let data = samples::<T>(job.stored_len(), job.seed);
-            let view = job.view(&data);
-            let groups: Vec<Vec<_>> =
-                job.groups(view).iter().map(|group| group.iter().map(|x| x.exact()).collect()).collect();
-            if groups.len() < 20_000 {
-                test(&Trial { job: &job, view, groups });
-            }
+            try_job(&job, 20_000, test);
             Ok(())
         };
         TestRunner::new(config).run(&jobs(most), run).unwrap();
+    }
+}
+
+/// Checking a result takes far longer than finding it, so a job with too many is left out.
+fn try_job<T: Sample>(job: &Job, most_results: usize, test: fn(&Trial<'_, T>)) {
+    let data = samples::<T>(job.stored_len(), job.seed);
+    let view = job.view(&data);
+    let groups: Vec<Vec<_>> =
+        job.groups(view).iter().map(|group| group.iter().map(|x| x.exact()).collect()).collect();
+    if groups.len() <= most_results {
+        test(&Trial { job, view, groups });
     }
 }
 
@@ -250,6 +255,22 @@ properties! {
     i32_results_are_right: i32, 200, sums, norms, extremes, stats, dots;
     i8_results_are_right: i8, 100, stats, dots;
     u16_results_are_right: u16, 100, stats, dots;
+}
+
+/// Each way to feed the kernels, with several panels, slabs and blocks, and with prefetching.
+#[test]
+fn large_matrices_are_right_along_each_axis_and_in_tiles() {
+    let along =
+        [[100_003, 3], [3, 100_003], [61, 17_001], [15_001, 21], [3001, 100], [1201, 301], [7, 150_001]];
+    let along = along.into_iter().flat_map(|dims| [0, 1].map(|axis| Job::matrix(dims, Some(axis), 1)));
+    for job in along.chain([2, 7, 16, 200].map(|tile| Job::matrix([531, 2063], None, tile))) {
+        try_job::<f32>(&job, usize::MAX, |trial| {
+            trial.check(Sum, false, Truth::<f32>::sum);
+            trial.check(ArgMax, true, |got, x| assert_eq!(got, position(x, 1.0)));
+        });
+        try_job::<u8>(&job, usize::MAX, |trial| trial.check(Sum, false, Truth::<u8>::sum));
+        try_job::<i16>(&job, 20_000, stats);
+    }
 }
 
 proptest! {

@@ -211,8 +211,8 @@ impl<'a, T: Element, F: Fold<T>, const FAST: bool> Engine<'a, T, F, FAST> {
         let workers = if most_tasks > 1 { team.workers().min(most_tasks) } else { 1 };
         let plan = Plan::new(nest, limits, workers);
         let panels = plan.panels.count();
-        // SAFETY: as in `nest`; each panel belongs to one task, and a workspace may be uninitialised.
         let task = |first, end| {
+            // SAFETY: as in `nest`; each panel belongs to one task, and a workspace may be uninitialised.
             with_large(&mut |work| unsafe { self.panels(&plan, first..end, work.assume_init_mut(), sink) })
         };
         if workers <= 1 {

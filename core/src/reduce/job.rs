@@ -52,7 +52,7 @@ pub fn run<T: Element, R: Reduction<T>>(
     results: &mut [MaybeUninit<R::Output>],
 ) -> Result<(), Error> {
     let y = reduction.other().unwrap_or(x);
-    if R::Fold::IS_PAIRED {
+    if !core::ptr::addr_eq(x, y) {
         x.shape().expect_rank("axes in the second view", y.rank())?;
         let mut axes = y.shape().dims().iter().zip(x.shape().dims()).enumerate();
         if let Some((axis, (&len, &wanted))) = axes.find(|(_, (len, wanted))| len != wanted) {

@@ -1,8 +1,11 @@
 //! Reductions over a whole view, over some of its axes, or tile by tile.
 //!
-//! A job passes through these modules in turn. `reducer` checks it, `nest` turns its axes into
-//! loops, `plan` picks the loop that vector lanes follow, `engine` hands panels of lanes to threads,
-//! and `kernel` runs one of the `folds` on them.
+//! A reduction is a value, such as [`Sum`] or [`AllStats`], that is given to a [`Reducer`].
+
+// A job passes through the modules in this order. `reducer` checks it, and takes a shortcut in
+// `small` if it can. `job` has `nest` turn its axes into loops, and `plan` picks the loop that
+// vector lanes follow. `engine` shares the work among threads, and each feeds a `panel` of lanes to
+// the `kernels`, which run one of the `folds`.
 
 mod custom;
 mod element;

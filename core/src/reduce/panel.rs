@@ -94,7 +94,9 @@ impl<T: Element, F: Fold<T>, const FAST: bool> Engine<'_, T, F, FAST> {
         let mut all = self
             .rows(origin, Loop { len: full + usize::from(rest > 0), stride: plan.rows.stride.times(wrap) });
         if plan.is_streamed {
-            all.ahead = (ROW_AHEAD_BYTES / size_of::<T>()).min(wrap * lanes);
+            // A short row prefetches the same lanes of the next step.
+            let ahead = ROW_AHEAD_BYTES / size_of::<T>();
+            all.ahead = if wrap * lanes <= 2 * ahead { wrap * lanes } else { ahead };
         }
         let piece = if plan.packed_rows > 0 { plan.packed_rows } else { full };
         let mut done = 0;

@@ -108,10 +108,6 @@ unsafe fn steps<T: Copy, F: Fold<T>, const N: usize, const R: usize>(
                 let (target, bytes) = (first + block.ahead, stretch * size_of::<T>());
                 if R == 1 {
                     block.prefetch::<F>(row..row + R, first + width, bytes);
-                } else if block.x_stride == width as isize && width * size_of::<T>() <= 2048 {
-                    // The rows follow one another, and memory is faster in address order.
-                    let next = (R * width).max(FEW_ROWS_AHEAD_BYTES / size_of::<T>());
-                    block.prefetch::<F>(row..row + 1, next + R * first, R * (end - first) * size_of::<T>());
                 } else if target < width {
                     block.prefetch::<F>(row..row + R, target, bytes);
                 } else {

@@ -61,6 +61,7 @@ impl<T: Copy> Rows<T> {
             unsafe { first.offset(stride.wrapping_mul(row.wrapping_add(at) as isize)).add(lane).read() }
         };
         let mut columns = [[read(self.x, self.x_stride, 0); R]; 2];
+        #[allow(clippy::needless_range_loop)]
         for at in 0..R {
             (columns[0][at], columns[1][at]) =
                 (read(self.x, self.x_stride, at), read(self.y, self.y_stride, at));

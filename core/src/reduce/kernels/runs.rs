@@ -87,6 +87,7 @@ unsafe fn deal<T: Copy, F: Fold<T>, const N: usize>(
         if row < block.len || tail > 0 {
             prefetch(row);
             let last = (block.len - 1) * width;
+            #[allow(clippy::needless_range_loop)]
             for lane in 0..width {
                 let step_if = |is_new, part, position: usize| {
                     let [x, y] = block.read::<1>(0, position + lane);

@@ -1,0 +1,128 @@
+//! The `stats` command, on files that are piped to it.
+
+use std::io::Write;
+use std::process::{Command, Output, Stdio};
+
+use serde_json::{Value, json};
+
+fn npy(descr: &str, is_fortran: bool, shape: &str, data: impl IntoIterator<Item = u8>) -> Vec<u8> {
+    let order = if is_fortran { "True" } else { "False" };
+    let header =
+        format!("{:117}\n", format!("{{'descr': '{descr}', 'fortran_order': {order}, 'shape': {shape}, }}"));
+    b"\x93NUMPY\x01\x00\x76\x00".iter().copied().chain(header.bytes()).chain(data).collect()
+}
+
+fn floats(shape: &str, values: &[f32]) -> Vec<u8> {
+    npy("<f4", false, shape, values.iter().flat_map(|value| value.to_le_bytes()))
+}
+
+fn run(file: &[u8], options: &str) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_spectile"));
+    command.args(["stats", "-"]).args(options.split_whitespace());
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    // The program may refuse its options before it reads.
+    let _ = child.stdin.take().unwrap().write_all(file);
+    child.wait_with_output().unwrap()
+}
+
+/// Checks the fields that `expected` has.
+#[track_caller]
+fn assert_fields(file: &[u8], options: &str, expected: Value) {
+    let output = run(file, &format!("--json {options}"));
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let got: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(got["device"] == "cpu" && got["seconds"].is_f64());
+    for (name, value) in expected.as_object().unwrap() {
+        assert_eq!(&got[name], value, "{name} with `{options}`");
+    }
+}
+
+#[test]
+fn a_tensor_is_reduced_whole() {
+    let expected = json!({"shape": null, "count": 4, "sum": 4.0, "mean": 1.0, "variance": 24.0, "rms": 5.0,
+        "min": -7.0, "max": 5.0, "argmin": 1, "argmax": 0});
+    assert_fields(&floats("(2, 2)", &[5.0, -7.0, 5.0, 1.0]), "", expected);
+    assert_fields(&floats("()", &[2.5]), "", json!({"count": 1, "sum": 2.5}));
+}
+
+#[test]
+fn c_and_fortran_order_give_the_same_lists() {
+    // The element at (i, j, k) of 2 × 3 × 2 is 100·i + 10·j + k.
+    let c = [0, 1, 10, 11, 20, 21, 100, 101, 110, 111, 120, 121];
+    let fortran = [0, 100, 10, 110, 20, 120, 1, 101, 11, 111, 21, 121];
+    for (is_fortran, values) in [(false, c), (true, fortran)] {
+        let file = npy(">i2", is_fortran, "(2, 3, 2)", values.into_iter().flat_map(i16::to_be_bytes));
+        let expected = json!({"shape": [2, 2], "count": [3, 3, 3, 3], "sum": [30, 33, 330, 333], "argmax": [2, 2, 2, 2]});
+        assert_fields(&file, "--axis 1", expected);
+        assert_fields(
+            &file,
+            "--axis 0,-1",
+            json!({"shape": [3], "max": [101, 111, 121], "argmax": [3, 3, 3]}),
+        );
+        assert_fields(&file, "", json!({"sum": 726, "argmax": 11}));
+    }
+}
+
+#[test]
+fn a_recording_is_scaled_and_reduced_channel_by_channel() {
+    let mut wav =
+        b"RIFF\x2c\0\0\0WAVEfmt \x10\0\0\0\x01\0\x02\0\x40\x1f\0\0\0\x7d\0\0\x04\0\x10\0data\x08\0\0\0"
+            .to_vec();
+    wav.extend([16_384, -32_768, -16_384, 0].into_iter().flat_map(i16::to_le_bytes));
+    let expected = json!({"shape": [2], "mean": [0.0, -0.5], "variance": [0.25, 0.25], "min": [-0.5, -1.0], "argmin": [1, 0]});
+    assert_fields(&wav, "", expected);
+    assert_fields(&wav, "--channel 1", json!({"shape": null, "channel": 1, "sum": -1.0}));
+    let text = String::from_utf8(run(&wav, "").stdout).unwrap();
+    let rows: Vec<Vec<_>> =
+        text.lines().skip(3).map(|line| line.split_whitespace().take(3).collect()).collect();
+    assert_eq!(rows, [["channel", "count", "sum"], ["0", "2", "0"], ["1", "2", "-1.00000"]]);
+}
+
+#[test]
+fn values_that_are_not_finite_are_strings() {
+    let file = floats("(3, 2)", &[1.0, f32::NAN, f32::NEG_INFINITY, f32::INFINITY, f32::NAN, f32::NAN]);
+    let expected =
+        json!({"min": ["NaN", "-Infinity", "NaN"], "rms": ["NaN", "Infinity", "NaN"], "argmax": [1, 1, 0]});
+    assert_fields(&file, "--axis 1", expected);
+    let expected = json!({"count": [1, 2, 0], "max": [1.0, "Infinity", null], "mean": [1.0, "NaN", "NaN"]});
+    assert_fields(&file, "--axis 1 --skip-nan", expected);
+}
+
+#[test]
+fn complex_data_has_no_extremes() {
+    let file = npy(
+        "<c8",
+        true,
+        "(2, 2)",
+        [3.0f32, 4.0, -3.0, 4.0, 0.0, 0.0, 0.0, 2.0].into_iter().flat_map(f32::to_le_bytes),
+    );
+    let expected = json!({"sum": {"re": 0.0, "im": 8.0}, "variance": 9.0, "rms": 5.0, "max": null});
+    assert_fields(&file, "--channel 0", expected);
+    assert_fields(&file, "--axis 0", json!({"variance": [9.0, 1.0]}));
+}
+
+#[test]
+fn bad_input_is_named() {
+    let matrix = floats("(2, 2)", &[0.0; 4]);
+    let cases = [
+        (&matrix, "--axis 2", "no axis 2 in its shape, 2 × 2"),
+        (&matrix, "--axis -3", "no axis -3"),
+        (&matrix, "--axis 1,-1", "axis 1 is named twice"),
+        (&matrix, "--channel 2", "no channel 2"),
+        (&matrix, "--device cuda", "no device cuda"),
+        (&matrix, "--axis 0 --max-memory 10", "at least"),
+        (&floats("(0, 3)", &[]), "", "no samples"),
+        (&floats("(2, 3, 4)", &[0.0; 5]), "", "96"),
+        (&floats("(1, 1, 1, 1, 1, 1, 1)", &[0.0]), "", "7 axes"),
+    ];
+    for (file, options, expected) in cases {
+        let output = run(file, options);
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.code() == Some(1) && message.contains(expected),
+            "`{options}` gave `{message}`"
+        );
+    }
+    assert_eq!(run(&matrix, "--axis x").status.code(), Some(2));
+}
