@@ -261,9 +261,9 @@ properties! {
 #[test]
 fn large_matrices_are_right_along_each_axis_and_in_tiles() {
     let along =
-        [[100_003, 3], [3, 100_003], [61, 17_001], [15_001, 21], [3001, 100], [1201, 301], [7, 150_001]];
+        [[700_003, 3], [3, 100_003], [131, 17_001], [15_001, 21], [22_001, 100], [1201, 301], [7, 150_001]];
     let along = along.into_iter().flat_map(|dims| [0, 1].map(|axis| Job::matrix(dims, Some(axis), 1)));
-    for job in along.chain([2, 7, 16, 200].map(|tile| Job::matrix([531, 2063], None, tile))) {
+    for job in along.chain([3, 16, 200].map(|tile| Job::matrix([1031, 2063], None, tile))) {
         try_job::<f32>(&job, usize::MAX, |trial| {
             trial.check(Sum, false, Truth::<f32>::sum);
             trial.check(ArgMax, true, |got, x| assert_eq!(got, position(x, 1.0)));

@@ -14,8 +14,8 @@ use crate::{Level, OneThread, Team};
 
 /// Up to this many elements, planning would cost more than it saves.
 pub const TINY: usize = 32;
-/// Data smaller than this is taken to be in the core's own cache, and is not prefetched.
-pub const CACHED_BYTES: usize = 1 << 20;
+/// Data smaller than this is taken to be in a cache, where prefetching only costs.
+pub const CACHED_BYTES: usize = 8 << 20;
 /// A fold whose total is larger than this would take too much stack, once for each lane.
 const LARGEST_TOTAL: usize = 96;
 

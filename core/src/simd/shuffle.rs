@@ -117,6 +117,7 @@ unsafe fn deinterleave<T: Copy, const ROWS: usize>(from: Strided<T>, to: *mut T)
 
 /// [`pack`] for a row stride of 1, by the largest square that fits. False if none does.
 #[inline(always)]
+#[allow(dead_code, reason = "a target with no vectors does not call it")]
 unsafe fn transpose<S: Simd, T: Pod, const BYTES: usize>(simd: S, from: Strided<T>, to: *mut T) -> bool {
     let side = from.rows.min(from.lanes);
     // SAFETY: `pack`'s promise, and each square fits.

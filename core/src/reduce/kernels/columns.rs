@@ -110,8 +110,11 @@ unsafe fn steps<T: Copy, F: Fold<T>, const N: usize, const R: usize>(
                     block.prefetch::<F>(row..row + R, first + width, bytes);
                 } else if target < width {
                     block.prefetch::<F>(row..row + R, target, bytes);
-                } else {
+                } else if row + R < block.len || block.len == F::ROWS {
                     block.prefetch::<F>(row + R..row + 2 * R, target - width, bytes);
+                } else {
+                    // After the last step comes the first one of the next panel.
+                    block.prefetch::<F>(0..R, target, bytes);
                 }
             }
             for lane in first..end {
