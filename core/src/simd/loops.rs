@@ -6,12 +6,15 @@ use core::mem::MaybeUninit;
 
 use super::{Level, Set};
 
-/// Whether this target has vector instructions, and so a stack of more than a few KB.
-pub(crate) const HAS_VECTORS: bool = cfg!(any(
-    target_arch = "x86",
-    target_arch = "x86_64",
-    target_arch = "aarch64",
-    all(target_arch = "wasm32", target_feature = "simd128")
+/// Whether this target has vector instructions, and an operating system's ample stack.
+pub(crate) const HAS_VECTORS: bool = cfg!(all(
+    not(target_os = "none"),
+    any(
+        target_arch = "x86",
+        target_arch = "x86_64",
+        target_arch = "aarch64",
+        all(target_arch = "wasm32", target_feature = "simd128")
+    )
 ));
 
 impl Level {
@@ -59,21 +62,6 @@ pub(crate) fn with_baseline<A: ?Sized, B, R>(
     body: impl FnOnce(&mut A, &mut B) -> R,
 ) -> R {
     body(a, b)
-}
-
-/// Asks for `bytes` from `first` on, which need not be valid, in the nearest cache.
-#[inline(always)]
-pub(crate) fn prefetch_bytes<T>(first: *const T, bytes: usize) {
-    for line in 0..bytes.div_ceil(64) {
-        let address = first.wrapping_byte_add(64 * line);
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: SSE is part of x86-64, and a prefetch never faults.
-        unsafe {
-            core::arch::x86_64::_mm_prefetch::<{ core::arch::x86_64::_MM_HINT_T0 }>(address.cast());
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        super::prefetch(address);
-    }
 }
 
 /// Lends `body` a large value on the stack, which is not initialised.

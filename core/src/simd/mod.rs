@@ -10,7 +10,7 @@ pub(crate) use lanes::Wide;
 pub(crate) use lanes::{Kernel, Lanes, OneLane};
 pub use level::Level;
 pub(crate) use level::{Set, dispatch};
-pub(crate) use loops::{HAS_VECTORS, prefetch_bytes, with_baseline, with_large};
+pub(crate) use loops::{HAS_VECTORS, with_baseline, with_large};
 pub(crate) use shuffle::{PACK_BYTES, PackBuffer, Strided, gather, pack};
 
 /// Asks for the cache line at `address`, which need not be valid.
@@ -41,7 +41,13 @@ pub(crate) fn prefetch_slice<T>(values: &[T]) {
 /// Asks for as many cache lines as a `T` at `address` fills.
 #[inline(always)]
 pub(crate) fn prefetch_lines<T>(address: *const T) {
-    for line in 0..size_of::<T>().div_ceil(64) {
+    prefetch_bytes(address, size_of::<T>());
+}
+
+/// Asks for as many cache lines as `bytes` from `address` on fill.
+#[inline(always)]
+pub(crate) fn prefetch_bytes<T>(address: *const T, bytes: usize) {
+    for line in 0..bytes.div_ceil(64) {
         prefetch(address.wrapping_byte_add(64 * line));
     }
 }

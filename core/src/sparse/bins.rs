@@ -157,7 +157,7 @@ fn guess_threshold<T: Real>(
         // Multiples of the golden ratio spread evenly, and fall in step with no comb.
         let index = (u128::from(draw.wrapping_mul(0x9E37_79B9_7F4A_7C15)) * geometry.bins() as u128) >> 64;
         let at = geometry.locate(index as usize);
-        Ok(buckets.bins(at.bucket)?[at.place].norm_sqr().wide())
+        Ok::<_, Error>(buckets.bins(at.bucket)?[at.place].norm_sqr().wide())
     };
     for (entry, draw) in sample[..len].iter_mut().zip(1..) {
         *entry = !power(draw)?.to_bits();
