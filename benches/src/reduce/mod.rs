@@ -61,21 +61,25 @@ fn compare(report: &mut Report, row: &Row, name: &str, numpy: &mut NumPy) -> (f6
     let fastest = peers.into_iter().flatten().map(trial).min_by(|a, b| a.0.total_cmp(&b.0));
     let (peer_name, peer_call) = fastest.map(|(_, name, call)| (name, call)).unzip();
 
-    let level = fearless_simd::Level::new();
-    let read: Contender<'_> = Box::new(move || _ = black_box(limit::read(level, black_box(bytes))));
     let reuses = ours.reusing.is_some();
-    let mut contenders: Vec<_> =
-        [read, ours.allocating].into_iter().chain(ours.reusing).chain(peer_call).collect();
-    let times = race(&mut contenders);
+    let mut contenders: Vec<_> = limit::reads(bytes)
+        .into_iter()
+        .chain([ours.allocating])
+        .chain(ours.reusing)
+        .chain(peer_call)
+        .collect();
+    let all_times = race(&mut contenders);
+    let (reads, times) = all_times.split_at(limit::READS);
+    let read = reads.iter().copied().fold(f64::INFINITY, f64::min);
 
     let rust_peer = peer_name.map(|name| (name, times[times.len() - 1]));
     let numpy = ("NumPy", numpy.time(row));
     let (peer_name, peer) = rust_peer.filter(|rust| rust.1 < numpy.1).unwrap_or(numpy);
-    let (moved, unpaged) = ((bytes.len() + ours.result_bytes) as f64, times[1 + usize::from(reuses)]);
-    let of_limit = times[0] * moved / bytes.len() as f64 / unpaged;
+    let (moved, unpaged) = ((bytes.len() + ours.result_bytes) as f64, times[usize::from(reuses)]);
+    let of_limit = read * moved / bytes.len() as f64 / unpaged;
     let further =
         [format!("{:.0}%", 100.0 * of_limit), format!("{:.0}", moved / unpaged / 1e9), peer_name.into()];
-    let (ours, target) = (times[1], row.target());
+    let (ours, target) = (times[0], row.target());
     report.judged(name, [ours, peer], &target.to_string(), target.is_met(peer / ours, of_limit), &further);
     (ours, peer)
 }
