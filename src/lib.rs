@@ -34,4 +34,5 @@ pub use spectile_std::{Cpu, Plan, Ready, Signal, Threads, best_level, bins, leve
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/library.md")]
+#[doc = include_str!("../docs/reductions.md")]
 struct Manual;
