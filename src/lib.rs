@@ -13,17 +13,26 @@
 
 #![no_std]
 
+#[cfg(not(feature = "std"))]
+pub use spectile_core::reduce;
+pub use spectile_core::{
+    Axis, Iter, IterMut, Layout, MAX_RANK, Order, Partition, Shape, ShapeError, Tile, Tiles, Tiling, View,
+    ViewMut,
+};
 pub use spectile_core::{
     Bin, Bins, Complex, Device, Error, Evidence, FixedPlan, Found, Item, Job, Level, MAX_LEN, Peak, Peaks,
     Real, Report, Sample, Samples, Scratch, Window,
 };
 #[cfg(feature = "std")]
-pub use spectile_std::{Cpu, Plan, Ready, Signal, Threads, best_level, bins, levels, peaks};
+pub use spectile_std::reduce;
 #[cfg(feature = "files")]
-pub use spectile_std::{FileError, Format, Recorded, Recording, open, open_as, read};
+pub use spectile_std::{Array, Figure, FileError, Format, Recorded, Recording, Summary, open, open_as, read};
+#[cfg(feature = "std")]
+pub use spectile_std::{Cpu, Plan, Ready, Signal, Threads, best_level, bins, levels, peaks};
 
 /// The manual's examples are tests.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/library.md")]
+#[doc = include_str!("../docs/reductions.md")]
 struct Manual;
