@@ -10,16 +10,13 @@ use crate::args::{Common, Loading};
 
 impl Common {
     pub fn cpu(&self) -> Result<Cpu, Failure> {
-        Ok(Cpu::new().threads(self.threads()?).max_memory(self.max_memory.unwrap_or(usize::MAX)))
-    }
-
-    pub fn threads(&self) -> Result<Threads, Failure> {
         if let Some(absent) =
             self.device.iter().find(|name| !["auto", "all", "cpu", "cpu:0"].contains(&name.as_str()))
         {
             return Err(format!("there is no device {absent}: this build runs on the CPU only"));
         }
-        Ok(self.threads.map_or(Threads::All, |most| Threads::AtMost(most as usize)))
+        let threads = self.threads.map_or(Threads::All, |most| Threads::AtMost(most as usize));
+        Ok(Cpu::new().threads(threads).max_memory(self.max_memory.unwrap_or(usize::MAX)))
     }
 
     /// The input, as messages call it.

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use serde_json::{Map, Value, json};
-use spectile::reduce::{Host, Tensor};
+use spectile::reduce::Tensor;
 use spectile::{Array, Axis, Device, Error, Figure, Shape, Summary};
 
 use crate::Failure;
@@ -17,7 +17,7 @@ const MOST_ROWS: usize = 1000;
 
 pub fn stats(command: &StatsCommand) -> Result<String, Failure> {
     let common = &command.common;
-    let (host, mut array) = (Host::new(common.threads()?), common.array()?);
+    let (host, mut array) = (common.cpu()?.reducer(), common.array()?);
     if let Some(channel) = common.channel {
         array = array.into_channel(channel).map_err(|error| common.failure(error))?;
     }

@@ -144,8 +144,9 @@ impl<S: Sample, J: Job> Searcher<S, J> {
         scratch: &'s mut [u8],
     ) -> Result<Found<&'s [Item<S, J>]>, Error> {
         let (request, geometry) = (&self.request, backend.geometry());
-        if samples.count() != request.len {
-            return Err(Error::WrongLength { planned: request.len, given: samples.count() });
+        let given = samples.count()?;
+        if given != request.len {
+            return Err(Error::WrongLength { planned: request.len, given });
         }
         if (geometry.len, geometry.padded(), geometry.complex)
             != (request.len, request.padded, request.complex)

@@ -9,7 +9,7 @@ use crate::{Plan, Signal, Threads, best_level};
 #[derive(Clone, Debug)]
 pub struct Cpu {
     pub(crate) threads: Threads,
-    level: Level,
+    pub(crate) level: Level,
     cap: usize,
     rows: Option<usize>,
 }
@@ -22,6 +22,7 @@ impl Default for Cpu {
 
 impl Cpu {
     /// The default settings.
+    #[inline]
     pub fn new() -> Self {
         Self { threads: Threads::All, level: best_level(), cap: usize::MAX, rows: None }
     }

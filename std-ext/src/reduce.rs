@@ -3,9 +3,9 @@
 use std::ops::{Deref, DerefMut};
 
 pub use spectile_core::reduce::*;
-use spectile_core::{Axis, Error, Level, Partition, Shape, View};
+use spectile_core::{Axis, Error, Partition, Shape, View};
 
-use crate::{Threads, best_level};
+use crate::{Cpu, Threads};
 
 /// Reduces a whole view, or a slice, to one result.
 ///
@@ -67,23 +67,20 @@ plain_helpers! {
     stats_2d: OrderedElement, AllStats -> Stats<T>;
 }
 
-/// A [`Reducer`] that can also allocate its results. The default is what the free functions use.
+/// A [`Reducer`] that can also allocate its results, from [`Cpu::reducer`].
+/// The default is what the free functions use.
 #[derive(Clone, Debug)]
 pub struct Host(Reducer<Threads>);
 
+impl Cpu {
+    /// Reductions with this instruction set and these threads. Neither changes any bit of a result.
+    #[inline]
+    pub fn reducer(self) -> Host {
+        Host(Reducer::with(self.level, self.threads))
+    }
+}
+
 impl Host {
-    /// The given threads, and the best instruction set that this machine has.
-    #[inline]
-    pub fn new(threads: Threads) -> Self {
-        Self::with(best_level(), threads)
-    }
-
-    /// The given instruction set and threads. Neither changes any bit of a result.
-    #[inline]
-    pub fn with(level: Level, threads: Threads) -> Self {
-        Self(Reducer::with(level, threads))
-    }
-
     /// As [`axes`].
     #[inline]
     pub fn axes<T: Element, R: Reduction<T>>(
@@ -117,7 +114,7 @@ impl Host {
 impl Default for Host {
     #[inline]
     fn default() -> Self {
-        Self::new(Threads::All)
+        Cpu::new().reducer()
     }
 }
 

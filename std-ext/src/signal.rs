@@ -37,7 +37,7 @@ impl<'a, Item: 'a> Ready<'a, Item> {
         samples: impl std::ops::Deref<Target = X> + 'a,
         convert: impl Fn(J::Item<S::Real>) -> Item + 'a,
     ) -> Result<Self, Error> {
-        let mut plan = cpu.plan::<S, J>(samples.count(), job)?;
+        let mut plan = cpu.plan::<S, J>(samples.count()?, job)?;
         Ok(Self(Box::new(move || {
             Ok(plan.run(&*samples)?.map(|list| list.iter().copied().map(&convert).collect()))
         })))

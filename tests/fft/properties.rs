@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
-use spectile::{Bins, Complex, Cpu, Job, Level, Peaks, Threads};
+use spectile::{Axis, Bins, Complex, Cpu, Job, Level, Peaks, Threads, View};
 
 use crate::conformance::WINDOWS;
 use crate::oracle::{CLEAN, assert_bins, assert_has, assert_peaks};
@@ -208,5 +208,22 @@ fn threads_do_not_change_a_bit() {
             })
         });
         assert!(results.iter().all(|result| *result == results[0]), "{shape:?}");
+    }
+}
+
+fn check_channel<S: TestSample>(len: usize, step: isize) {
+    let interleaved = Shape::Tones.signal(3 * len, 9).scaled(1000.0).to::<S>();
+    let frames = View::new(&interleaved, &[len, 3]).unwrap();
+    let channel = frames.index_axis(Axis(1), 1).unwrap().step(Axis(0), step).unwrap();
+    let copy: Vec<S> = channel.iter().copied().collect();
+    assert_bins(&copy, 10, &spectile::bins(&channel, 10).unwrap(), "");
+    assert_eq!(spectile::peaks(&channel, 10).unwrap().list, spectile::peaks(&copy, 10).unwrap().list);
+    assert!(spectile::bins(&frames, 10).unwrap_err().to_string().contains("one axis"));
+}
+
+#[test]
+fn a_strided_view_gives_what_its_copy_gives() {
+    for (len, step) in [(1, 1), (1000, -1), (65_536, 1), (150_000, -2)] {
+        (0..6).for_each(|sample_type| with_type!(sample_type, check_channel(len, step)));
     }
 }

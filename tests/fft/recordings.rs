@@ -14,7 +14,9 @@ fn shared(name: &str) -> Option<PathBuf> {
     if folder.is_none() {
         assert!(std::env::var_os("CI").is_none(), "CI must set SPECTILE_SHARED");
         // Not `eprintln!`, which the test harness would hide.
-        writeln!(std::io::stderr(), "skipped {name}: SPECTILE_SHARED is not set").unwrap();
+        std::io::stderr()
+            .write_all(format!("skipped {name}: SPECTILE_SHARED is not set\n").as_bytes())
+            .unwrap();
     }
     Some(folder?.join(name))
 }

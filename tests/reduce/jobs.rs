@@ -151,5 +151,7 @@ fn hosts() -> impl Iterator<Item = Host> {
         };
         [Threads::AtMost(1), pool(7), pool(2), pool(3)]
     });
-    levels().zip(POOLS.iter().cycle()).map(|(level, threads)| Host::with(level, threads.clone()))
+    levels()
+        .zip(POOLS.iter().cycle())
+        .map(|(level, threads)| spectile::Cpu::new().level(level).threads(threads.clone()).reducer())
 }

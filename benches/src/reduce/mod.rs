@@ -176,10 +176,10 @@ fn ours<T: Element, R: Reduction<T> + 'static>(row: &Row, view: View<'static, T>
         input: I,
         mut call: impl FnMut(&Host, &I) -> O + 'static,
     ) -> Contender<'static> {
-        let host = Host::new(Threads::AtMost(1));
+        let host = spectile::Cpu::new().threads(Threads::AtMost(1)).reducer();
         Box::new(move || _ = black_box(&call(&host, black_box(&input))))
     }
-    let host = Host::new(Threads::AtMost(1));
+    let host = spectile::Cpu::new().threads(Threads::AtMost(1)).reducer();
     match row.over {
         Over::All => {
             host.all(view, reduction).expect("the row is valid");

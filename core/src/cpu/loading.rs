@@ -5,9 +5,9 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use super::butterfly::{Group, Pair};
 use super::layout::Layout;
 use super::tables::{Table, Tables};
-use crate::Real;
 use crate::backend::Load;
 use crate::simd::{Kernel, Lanes};
+use crate::{Real, View};
 
 /// A window over some columns. Its weight is a polynomial in `r₀ + r₁·c₀ + r₂·c₁`, where `r` belongs
 /// to the row and `c` to the column, so its tables are O(√n).
@@ -38,6 +38,18 @@ impl<'a, T: Real> Taper<'a, T> {
 #[inline]
 pub(super) fn direct_values<'a, T: Real>(layout: &Layout, load: &Load<'a, T>) -> Option<&'a [T]> {
     load.source.values().filter(|_| load.scale == T::one() && !layout.windows_when_staging())
+}
+
+/// Panel `index` as a tile of the signal's own memory, without the rows that padding completes.
+pub(super) fn direct_tile<'a, T: Real>(
+    layout: &Layout,
+    load: &Load<'a, T>,
+    index: usize,
+) -> Option<View<'a, T>> {
+    let (values, row_len) = (direct_values(layout, load)?, layout.row_len());
+    let rows = values.len() / row_len;
+    let matrix = View::new(&values[..rows * row_len], &[rows, row_len]).ok()?;
+    Some(matrix.partition(&[rows, layout.groups * layout.group_len()]).ok()?.tile(&[0, index])?.view)
 }
 
 /// Stages each of `rows` that cannot be read where it lies, and warns the source of the row `ahead` of it.

@@ -136,9 +136,8 @@ impl<T: Real> Panel<'_, T> {
                 let taper = Taper::new(layout, self.tables, first_value, width);
                 let [cosines, sines]: [&[Group<T, L>]; 2] = taper.columns.map(cast_slice);
                 let offset = Pair::splat(lanes, if COMPLEX { load.offset } else { Complex::new(load.offset.re, load.offset.re) });
-                let direct = loading::direct_values(layout, &load).filter(|_| first_value + width <= row_len);
-                let direct = direct.and_then(|values| values.get(first_value..)).unwrap_or_default();
-                let direct_rows = direct.len().checked_sub(width).map_or(0, |spare| spare / row_len + 1);
+                let direct = loading::direct_tile(layout, &load, self.index).filter(|tile| tile.shape().dims()[1] == width);
+                let (direct, direct_rows) = direct.map_or((core::ptr::null(), 0), |tile| (tile.as_ptr(), tile.shape().dims()[0]));
                 let twiddles = self.tables.get::<Complex<T>>(Table::Twiddles);
                 let panel: &mut [Group<T, L>] = cast_slice_mut(self.workspace.panel);
                 let (group_stride, share_stride) = (layout.group_stride(), layout.share_stride());
@@ -162,8 +161,8 @@ let (count, staged) = (groups.len(), &mut self.workspace.staged[..RADIX * width]
                     let mut weights = [&unweighted; RADIX];
                     unrolled!(m < RADIX => {
                         let row = j + m * span;
-                        let (values, start) = if row < direct_rows { (direct, row * row_len) } else { (&*staged, m * width) };
-                        inputs[m] = values.as_ptr().wrapping_add(start).cast();
+                        let (values, start) = if row < direct_rows { (direct, row * row_len) } else { (staged.as_ptr(), m * width) };
+                        inputs[m] = values.wrapping_add(start).cast();
                         if WINDOWED {
                             weights[m] = &taper.rows[row];
                         }
@@ -184,8 +183,8 @@ let (count, staged) = (groups.len(), &mut self.workspace.staged[..RADIX * width]
                             unrolled!(m < RADIX => prefetch_lines(inputs[m].wrapping_add(group).wrapping_byte_add(ahead.wrapping_mul(size_of::<T>()))));
 }
                         unrolled!(m < RADIX => {
-                            // SAFETY: each input has `width` values, which is `count` groups: `direct_rows`
-                            // counts the rows that do, and `staged` was checked.
+                            // SAFETY: each input has `width` values, which is `count` groups: it is a
+                            // row of the tile, or of `staged`.
                             x[m] = Pair::load(lanes, unsafe { &*inputs[m].add(group) });
                             if COMPLEX {
                                 x[m] = x[m].unzip(lanes);

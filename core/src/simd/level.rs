@@ -62,8 +62,8 @@ impl Level {
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
             Proof::Avx2(simd) => Set::Avx2(simd),
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            // SAFETY: both levels include SSE2.
             Proof::Sse2(_) | Proof::Sse4_2(_) => {
+                // SAFETY: both levels include SSE2.
                 Set::Sse2(unsafe { fearless_simd::Sse2::assume_supported() })
             }
             #[cfg(target_arch = "aarch64")]

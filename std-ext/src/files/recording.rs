@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use spectile_core::{Bin, Bins, Complex, Error, Peak, Peaks, Real, Sample, Samples};
+use spectile_core::{Axis, Bin, Bins, Complex, Error, Order, Peak, Peaks, Real, Sample, View};
 
 use super::encoding::Values;
 use super::{Header, Problem, npy};
@@ -69,12 +69,16 @@ impl Recording {
         Ok(())
     }
 
-    fn samples<'a, S: Sample, Part: bytemuck::Pod>(&self, parts: &'a [Part]) -> Box<Channel<'a, S>> {
+    fn samples<'a, S: Sample, Part: bytemuck::Pod>(
+        &self,
+        parts: &'a [Part],
+    ) -> Result<Box<View<'a, S>>, Error> {
         let width = size_of::<S>() / size_of::<Part>();
         let all: &[S] = bytemuck::cast_slice(&parts[..self.frames * self.channels * width]);
-        let (first, stride) =
-            if self.planar { (self.channel * self.frames, 1) } else { (self.channel, self.channels) };
-        Box::new(Channel { all: all.get(first..).unwrap_or_default(), stride, frames: self.frames })
+        let order = if self.planar { Order::ColumnMajor } else { Order::RowMajor };
+        View::with_order(all, &[self.frames, self.channels], order)?
+            .index_axis(Axis(1), self.channel)
+            .map(Box::new)
     }
 }
 
@@ -86,11 +90,11 @@ macro_rules! with_samples {
     ($recording:expr, $samples:ident, $body:expr, $($variant:ident $part:ty),*) => {
         match &$recording.values {
             $(Values::$variant(parts) if $recording.complex => {
-                let $samples = $recording.samples::<Complex<$part>, $part>(parts);
+                let $samples = $recording.samples::<Complex<$part>, $part>(parts)?;
                 $body
             }
             Values::$variant(parts) => {
-                let $samples = $recording.samples::<$part, $part>(parts);
+                let $samples = $recording.samples::<$part, $part>(parts)?;
                 $body
             })*
         }
@@ -127,27 +131,5 @@ impl fmt::Debug for Recording {
             .field("complex", &self.complex)
             .field("rate", &self.rate)
             .finish_non_exhaustive()
-    }
-}
-
-/// Every `stride`th sample.
-struct Channel<'a, S> {
-    all: &'a [S],
-    stride: usize,
-    frames: usize,
-}
-
-impl<S: Sample> Samples<S> for Channel<'_, S> {
-    fn count(&self) -> usize {
-        self.frames
-    }
-
-    fn contiguous(&self) -> Option<&[S]> {
-        (self.stride == 1).then(|| &self.all[..self.frames])
-    }
-
-    fn copy_to(&self, start: usize, out: &mut [S]) {
-        let samples = self.all[start * self.stride..].iter().step_by(self.stride);
-        out.iter_mut().zip(samples).for_each(|(out, &sample)| *out = sample);
     }
 }
