@@ -48,6 +48,6 @@ pub mod backend {
     pub use crate::dense::{Dense, DenseLibrary, Microfft};
     pub use crate::operations::{Backend, Load, Row};
     pub use crate::plan::{Request, Searcher};
-    pub use crate::sample::Source;
+    pub use crate::sample::{Source, signal_len};
     pub use crate::sparse::{Geometry, Shortlist};
 }

@@ -144,7 +144,8 @@ impl<S: Sample, J: Job> Searcher<S, J> {
         scratch: &'s mut [u8],
     ) -> Result<Found<&'s [Item<S, J>]>, Error> {
         let (request, geometry) = (&self.request, backend.geometry());
-        let given = samples.count()?;
+        let source = Converted::new(samples.as_view(), level)?;
+        let given = source.len();
         if given != request.len {
             return Err(Error::WrongLength { planned: request.len, given });
         }
@@ -157,7 +158,7 @@ impl<S: Sample, J: Job> Searcher<S, J> {
         if scratch.len() < needed {
             return Err(Error::TooLittleMemory { needed, given: scratch.len() });
         }
-        let found = self.job.search(&self.prepared, backend, &Converted::new(samples, level), scratch)?;
+        let found = self.job.search(&self.prepared, backend, &source, scratch)?;
         Ok(found.map(|list| &*list))
     }
 }

@@ -4,8 +4,8 @@ use bytemuck::Pod;
 use num_complex::Complex;
 
 use crate::real::{Precision, Real};
-use crate::simd::{Kernel, Lanes, Level, prefetch_slice};
-use crate::{Axis, Error, View};
+use crate::simd::{Kernel, Lanes, Level, prefetch_bytes};
+use crate::{Error, View};
 
 /// A type that signals are made of: `f32`, `f64`, `i8`, `u8`, `i16`, `u16` or `i32`, or a
 /// [`Complex`] of one of them. Integers keep their values; they are not scaled.
@@ -49,52 +49,39 @@ samples! {
     i32 => f64, true;
 }
 
-/// Samples of type `S` that can be read at random: a slice, an array, a `Vec`, or a [`View`] with any stride,
-/// such as one channel of interleaved data.
+/// Samples of type `S`: a slice, an array, a `Vec`, or a [`View`] of one axis with any stride, such as
+/// one channel of interleaved data.
 pub trait Samples<S>: Sync {
-    /// How many there are.
-    ///
-    /// # Errors
-    /// If they are not one signal.
-    fn count(&self) -> Result<usize, Error>;
-    /// All of them, if they lie side by side in memory.
-    fn contiguous(&self) -> Option<&[S]>;
-    /// Fills `out` with those from `start` on. The range is within [`Samples::count`].
-    fn read_into(&self, start: usize, out: &mut [S]);
+    /// A view of them.
+    fn as_view(&self) -> View<'_, S>;
 }
 
 impl<S: Sample, A: AsRef<[S]> + Sync + ?Sized> Samples<S> for A {
-    fn count(&self) -> Result<usize, Error> {
-        Ok(self.as_ref().len())
-    }
-
-    fn contiguous(&self) -> Option<&[S]> {
-        Some(self.as_ref())
-    }
-
-    fn read_into(&self, start: usize, out: &mut [S]) {
-        out.copy_from_slice(&self.as_ref()[start..][..out.len()]);
+    #[inline]
+    fn as_view(&self) -> View<'_, S> {
+        self.as_ref().into()
     }
 }
 
 impl<S: Sample> Samples<S> for View<'_, S> {
-    fn count(&self) -> Result<usize, Error> {
-        match self.rank() {
-            1 => Ok(self.len()),
-            _ => Err(Error::BadSetting {
-                name: "view of a signal",
-                expected: "of one axis; `index_axis` picks a channel",
-            }),
-        }
+    #[inline]
+    fn as_view(&self) -> View<'_, S> {
+        *self
     }
+}
 
-    fn contiguous(&self) -> Option<&[S]> {
-        self.as_slice()
-    }
-
-    fn read_into(&self, start: usize, out: &mut [S]) {
-        let part = self.slice(Axis(0), start..start + out.len()).and_then(|part| part.copy_to(out));
-        debug_assert!(part.is_ok(), "the range is within the view");
+/// How many samples a view of a signal has.
+///
+/// # Errors
+/// If it has not just one axis.
+#[inline]
+pub fn signal_len<S>(view: &View<'_, S>) -> Result<usize, Error> {
+    match view.rank() {
+        1 => Ok(view.len()),
+        _ => Err(Error::BadSetting {
+            name: "view of a signal",
+            expected: "of one axis; `index_axis` picks a channel",
+        }),
     }
 }
 
@@ -108,61 +95,82 @@ pub trait Source<T>: Sync {
     fn expect(&self, start: usize, len: usize);
 }
 
-/// Presents [`Samples`] as a [`Source`], converting as they are read.
-pub(crate) struct Converted<'a, S: Sample, A: ?Sized> {
-    samples: &'a A,
-    parts: Option<&'a [S::Part]>,
+/// Presents a view of one axis as a [`Source`], converting as it is read.
+pub(crate) struct Converted<'a, S> {
+    view: View<'a, S>,
     level: Level,
 }
 
-impl<'a, S: Sample, A: Samples<S> + ?Sized> Converted<'a, S, A> {
-    pub fn new(samples: &'a A, level: Level) -> Self {
-        Self { samples, parts: samples.contiguous().map(bytemuck::cast_slice), level }
+impl<'a, S: Sample> Converted<'a, S> {
+    const WIDTH: usize = 1 + S::COMPLEX as usize;
+
+    #[inline]
+    pub fn new(view: View<'a, S>, level: Level) -> Result<Self, Error> {
+        signal_len(&view).map(|_| Self { view, level })
+    }
+
+    pub fn len(&self) -> usize {
+        self.view.len()
+    }
+
+    /// The address of the sample that holds value `start`, if there is one.
+    fn address(&self, start: usize) -> *const S {
+        self.view
+            .as_ptr()
+            .wrapping_offset(((start / Self::WIDTH) as isize).wrapping_mul(self.view.strides()[0]))
     }
 }
 
-impl<S: Sample, A: Samples<S> + ?Sized> Source<S::Real> for Converted<'_, S, A> {
+impl<S: Sample> Source<S::Real> for Converted<'_, S> {
     fn values(&self) -> Option<&[S::Real]> {
-        if S::INTEGER { None } else { self.parts.map(bytemuck::cast_slice) }
+        if S::INTEGER { None } else { self.view.as_slice().map(bytemuck::cast_slice) }
     }
 
     fn read(&self, start: usize, out: &mut [S::Real]) {
-        const BATCH: usize = if cfg!(target_os = "none") { 32 } else { 256 };
-        let width = 1 + usize::from(S::COMPLEX);
-        if let Some(parts) = self.parts {
-            S::Real::dispatch(self.level, Convert { parts: &parts[start..][..out.len()], out });
-        } else if !S::INTEGER {
-            self.samples.read_into(start / width, bytemuck::cast_slice_mut(out));
-        } else {
-            let mut gathered = [S::zeroed(); BATCH];
-            for (batch, out) in out.chunks_mut(BATCH * width).enumerate() {
-                let gathered = &mut gathered[..out.len() / width];
-                self.samples.read_into(start / width + batch * BATCH, gathered);
-                let parts: &[S::Part] = bytemuck::cast_slice(gathered);
-                S::Real::dispatch(self.level, Convert { parts, out });
-            }
-        }
+        assert!(out.len() / Self::WIDTH <= self.len().saturating_sub(start / Self::WIDTH));
+        S::Real::dispatch(
+            self.level,
+            Convert::<S> { first: self.address(start), stride: self.view.strides()[0], out },
+        );
     }
 
     fn expect(&self, start: usize, len: usize) {
-        if let Some(parts) = self.parts.and_then(|parts| parts.get(start..)?.get(..len)) {
-            prefetch_slice(parts);
+        let step = self.view.strides()[0].wrapping_mul(size_of::<S>() as isize);
+        if (1..=64).contains(&step) {
+            prefetch_bytes(self.address(start), len / Self::WIDTH * step as usize);
         }
     }
 }
 
-struct Convert<'a, P, T> {
-    parts: &'a [P],
-    out: &'a mut [T],
+/// Fills `out` from samples that lie `stride` apart. Its maker has checked that there are that many.
+struct Convert<'a, S: Sample> {
+    first: *const S,
+    stride: isize,
+    out: &'a mut [S::Real],
 }
 
-impl<P: Copy + Into<T>, T> Kernel<T> for Convert<'_, P, T> {
+impl<S: Sample> Convert<'_, S> {
+    #[inline(always)]
+    fn by(self, stride: isize) {
+        for (index, values) in self.out.chunks_exact_mut(Converted::<S>::WIDTH).enumerate() {
+            // SAFETY: this is one of the samples that were checked.
+            let sample = unsafe { self.first.offset(index as isize * stride).read() };
+            let parts: &[S::Part] = bytemuck::cast_slice(core::slice::from_ref(&sample));
+            values.iter_mut().zip(parts).for_each(|(value, &part)| *value = part.into());
+        }
+    }
+}
+
+impl<S: Sample> Kernel<S::Real> for Convert<'_, S> {
     type Output = ();
 
     #[inline(always)]
-    fn run<L: Lanes<T>>(self, _: L) {
-        for (value, &part) in self.out.iter_mut().zip(self.parts) {
-            *value = part.into();
+    fn run<L: Lanes<S::Real>>(self, _: L) {
+        // A constant stride lets the compiler use whole vectors, for mono and stereo.
+        match self.stride {
+            1 => self.by(1),
+            2 => self.by(2),
+            stride => self.by(stride),
         }
     }
 }

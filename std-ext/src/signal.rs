@@ -1,6 +1,7 @@
 //! What the one-line calls accept.
 
-use spectile_core::{Bin, Bins, Error, Found, Job, Peak, Peaks, Real, Sample, Samples};
+use spectile_core::backend::signal_len;
+use spectile_core::{Bin, Bins, Error, Found, Job, Peak, Peaks, Real, Sample, Samples, View};
 
 use crate::Cpu;
 
@@ -31,15 +32,15 @@ pub struct Ready<'a, Item>(Box<dyn FnMut() -> Outcome<Item> + 'a>);
 
 impl<'a, Item: 'a> Ready<'a, Item> {
     /// Plans `job`, whose results `convert` will turn into items.
-    pub(crate) fn new<S: Sample, J: Job + 'a, X: Samples<S> + ?Sized>(
+    pub(crate) fn new<S: Sample, J: Job + 'a>(
         cpu: &Cpu,
         job: J,
-        samples: impl std::ops::Deref<Target = X> + 'a,
+        samples: View<'a, S>,
         convert: impl Fn(J::Item<S::Real>) -> Item + 'a,
     ) -> Result<Self, Error> {
-        let mut plan = cpu.plan::<S, J>(samples.count()?, job)?;
+        let mut plan = cpu.plan::<S, J>(signal_len(&samples)?, job)?;
         Ok(Self(Box::new(move || {
-            Ok(plan.run(&*samples)?.map(|list| list.iter().copied().map(&convert).collect()))
+            Ok(plan.run(&samples)?.map(|list| list.iter().copied().map(&convert).collect()))
         })))
     }
 
@@ -56,10 +57,10 @@ impl<S: Sample, X: Samples<S> + ?Sized> Signal<S> for X {
     type Real = S::Real;
 
     fn plan_bins<'a>(&'a self, cpu: &Cpu, job: Bins) -> Result<Ready<'a, Bin<S::Real>>, Error> {
-        Ready::new(cpu, job, self, |bin| bin)
+        Ready::new(cpu, job, self.as_view(), |bin| bin)
     }
 
     fn plan_peaks<'a>(&'a self, cpu: &Cpu, job: Peaks) -> Result<Ready<'a, Peak>, Error> {
-        Ready::new(cpu, job, self, |peak| peak)
+        Ready::new(cpu, job, self.as_view(), |peak| peak)
     }
 }

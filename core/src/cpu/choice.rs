@@ -164,8 +164,8 @@ const fn dense_cost(len: usize, value_bytes: usize) -> f32 {
     let uncached = 0.3 * size.saturating_sub(12) as f32 + 0.7 * size.saturating_sub(18) as f32;
     let awkward = match rough_part(len) {
         1 if len.is_power_of_two() => 1.0,
-        1 if len.is_multiple_of(8) => 1.25,
-        1 => 1.6,
+        1 if len.is_multiple_of(8) => 1.4,
+        1 => 1.7,
         ..=31 => 2.5,
         _ => 6.0,
     };

@@ -33,9 +33,7 @@ pub(crate) fn prefetch<T>(address: *const T) {
 /// Asks for every cache line of `values`.
 #[inline(always)]
 pub(crate) fn prefetch_slice<T>(values: &[T]) {
-    for line in values.chunks(64 / size_of::<T>()) {
-        prefetch(line.as_ptr());
-    }
+    prefetch_bytes(values.as_ptr(), size_of_val(values));
 }
 
 /// Asks for as many cache lines as a `T` at `address` fills.

@@ -69,16 +69,11 @@ impl Recording {
         Ok(())
     }
 
-    fn samples<'a, S: Sample, Part: bytemuck::Pod>(
-        &self,
-        parts: &'a [Part],
-    ) -> Result<Box<View<'a, S>>, Error> {
+    fn samples<'a, S: Sample, Part: bytemuck::Pod>(&self, parts: &'a [Part]) -> Result<View<'a, S>, Error> {
         let width = size_of::<S>() / size_of::<Part>();
         let all: &[S] = bytemuck::cast_slice(&parts[..self.frames * self.channels * width]);
         let order = if self.planar { Order::ColumnMajor } else { Order::RowMajor };
-        View::with_order(all, &[self.frames, self.channels], order)?
-            .index_axis(Axis(1), self.channel)
-            .map(Box::new)
+        View::with_order(all, &[self.frames, self.channels], order)?.index_axis(Axis(1), self.channel)
     }
 }
 
