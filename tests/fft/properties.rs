@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
-use spectile::{Axis, Bins, Complex, Cpu, Job, Level, Peaks, Threads, View};
+use spectile::{Axis, Bins, Complex, Cpu, Job, Level, Peaks, Threads, View, Window};
 
 use crate::conformance::WINDOWS;
 use crate::oracle::{CLEAN, assert_bins, assert_has, assert_peaks};
@@ -107,6 +107,30 @@ fn check_same_peaks<S: TestSample>(signal: &Signal, job: Peaks, setting: &Settin
     assert!(set.len().abs_diff(plain.len()) <= 1, "{plain:#?} {set:#?}");
 }
 
+fn check_sane<S: TestSample>(
+    signal: &Signal,
+    job: Peaks,
+    (low, high): (f64, f64),
+    least: f64,
+    setting: &Setting,
+) {
+    let found = setting.run(&signal.to::<S>(), job.band(low, high).min_amplitude(least));
+    let least_db = 10.0 * ((signal.0.len() as f64).ln() + 7.0).log10();
+    let (low, high) = (low.max(if S::IS_COMPLEX { -0.5 } else { 0.0 }), high.min(0.5));
+    for peak in &found {
+        assert!(
+            (low..=high).contains(&peak.frequency) && peak.phase.abs() <= std::f64::consts::PI,
+            "{peak:?}"
+        );
+        assert!(
+            (least..f64::INFINITY).contains(&peak.amplitude)
+                && (least_db - 1e-9..400.0).contains(&peak.snr_db),
+            "{peak:?}"
+        );
+    }
+    assert!(found.is_sorted_by(|a, b| a.amplitude >= b.amplitude), "{found:?}");
+}
+
 fn check_clean<S: TestSample>(len: usize, tones: &[Tone], k: usize, offset: f64, setting: &Setting) {
     let mut tones = tones.to_vec();
     let samples = Signal::tones(len, &tones).plus(|_| offset.into()).to::<S>();
@@ -135,6 +159,22 @@ proptest! {
 
 proptest! {
     #![proptest_config(config(300))]
+
+    #[test]
+    fn any_peaks_are_within_their_stated_ranges(
+        len in prop_oneof![1..40usize, 1..300usize, 1..3000usize],
+        k in prop_oneof![1..12usize, Just(usize::MAX)],
+        (shape, seed) in (select(&Shape::ALL[..]), any::<u64>()),
+        sample_type in 0..6,
+        scale in select(vec![1.0, 3000.0, 3000.0, 1e-42, 1e-25, 1e20, 1e36]),
+        window in prop_oneof![select(&WINDOWS[..]), (0.0..20.0).prop_map(|beta| Window::Kaiser { beta })],
+        band in prop_oneof![Just((f64::NEG_INFINITY, f64::INFINITY)), (-0.6..0.6, 0.0..0.7).prop_map(|(low, width)| (low, low + width))],
+        least in select(vec![0.0, 0.0, 0.01, 0.5]),
+        setting in settings(),
+    ) {
+        let signal = shape.signal(len, seed).scaled(scale);
+        with_type!(sample_type, check_sane(&signal, Peaks::top(k).window(window), band, least * scale, &setting));
+    }
 
     #[test]
     fn peaks_do_not_depend_on_the_layout_or_the_cap(

@@ -1,8 +1,9 @@
 //! Chooses the layout that should run a job fastest within a memory cap.
 
+use super::cost::PANEL_BYTES;
 use super::layout::Layout;
 use crate::dense::{DenseLibrary, rough_part};
-use crate::plan::{Goal, Request};
+use crate::plan::Request;
 use crate::{Error, Level};
 
 /// What a CPU back end has to work with.
@@ -22,8 +23,6 @@ pub struct Resources {
 
 /// Signals up to this size stay in the last cache, and need no prefetching.
 const CACHED_BYTES: usize = 12 << 20;
-/// A panel of this size leaves room in the L2 cache for what streams past it.
-const PANEL_BYTES: usize = 512 << 10;
 /// Memory is read near its full speed in runs of this length.
 const RUN_BYTES: usize = 1024;
 /// A thread is worth waking for this much of the signal.
@@ -99,77 +98,6 @@ impl Layout {
         self.slots = fits;
         self
     }
-
-    /// The expected time for each complex value, roughly in picoseconds with 64-byte vectors.
-    const fn cost(&self, request: &Request) -> f32 {
-        let geometry = self.geometry;
-        let values = 0.5 * (geometry.rows * self.row_len()) as f32;
-        let whole_len = Self::whole_dense_len(geometry.padded(), geometry.complex);
-        let library = if matches!(self.library, DenseLibrary::Microfft) { 5.0 } else { 1.0 };
-        let whole = (library * dense_cost(whole_len, self.value_bytes) + 100.0) * whole_len as f32 / values;
-        if geometry.is_whole() {
-            return whole;
-        }
-        let group_bytes = self.group_len() * self.value_bytes;
-        let mut sweep = 110.0;
-        let mut stage = 0;
-        while stage < self.radices().len() {
-            sweep += match self.radices()[stage] {
-                1..=3 => 45.0,
-                4 | 5 => 58.0,
-                7 | 8 => 65.0,
-                _ => 95.0,
-            } * slowdown(group_bytes / self.value_bytes / 2);
-            stage += 1;
-        }
-        sweep *= (self.groups_in_row() * self.group_len()) as f32 / self.row_len() as f32;
-        let panel_bytes = (self.groups * group_bytes * geometry.rows) as f32;
-        sweep += 75.0 * (panel_bytes / PANEL_BYTES as f32).min(4.0)
-            + 30_000.0 / (self.groups * group_bytes) as f32;
-
-        // Noise as strong as the tones outweighs them until each has a number of buckets to itself.
-        let buckets = geometry.buckets() as f32;
-        let (k, opened_each, needed_each) = match request.goal {
-            Goal::Bins { k } => (k as f32, 1.2, 8.0),
-            Goal::Peaks { k, .. } => (k as f32, 5.0, 20.0),
-        };
-        let crowding = (needed_each * k / buckets).min(1.0);
-        let sparse = (opened_each * k + 2.0) / buckets + (crowding * crowding) * (crowding * crowding);
-        // Some signals open every bucket, whatever the layout.
-        let share = sparse.min(1.0) * 0.95 + 0.05;
-        let open = library * dense_cost(geometry.columns, self.value_bytes)
-            + 250.0
-            + 100_000.0 / geometry.columns as f32;
-        let mut passes = (share * buckets / self.slots as f32).max(1.0);
-        if matches!(request.goal, Goal::Peaks { .. }) && self.slots < geometry.buckets() {
-            // Lines that are not steady take several rounds of the buckets, and fetches for their valleys.
-            passes += (0.3 * buckets + 200.0) / self.slots as f32;
-        }
-        let bookkeeping = (12_000.0 * buckets + 1_000_000.0) / values;
-        // At its worst, a split must not be much slower than the dense transform.
-        let regret = (sweep + open + bookkeeping - 1.15 * whole).max(0.0);
-        passes * sweep + share * open + bookkeeping + 4.0 * regret
-    }
-}
-
-/// How much longer a stage takes with this many lanes than with sixteen. Memory hides part of it.
-const fn slowdown(lanes: usize) -> f32 {
-    0.5 + 8.0 / lanes as f32
-}
-
-const fn dense_cost(len: usize, value_bytes: usize) -> f32 {
-    let bits = len.ilog2() as f32;
-    // rustfft takes further passes over more than 512 values, and slows as they leave each cache.
-    let size = (len * 2 * value_bytes).ilog2();
-    let uncached = 0.3 * size.saturating_sub(12) as f32 + 0.7 * size.saturating_sub(18) as f32;
-    let awkward = match rough_part(len) {
-        1 if len.is_power_of_two() => 1.0,
-        1 if len.is_multiple_of(8) => 1.4,
-        1 => 1.7,
-        ..=31 => 2.5,
-        _ => 6.0,
-    };
-    (65.0 * bits + 250.0 * uncached) * awkward
 }
 
 /// Every way to split a length, weighed.
@@ -184,18 +112,17 @@ impl Survey {
         let mut survey = Self { best: None, best_cost: f32::INFINITY, least_bytes: usize::MAX };
         survey.weigh_splits(request, resources);
         // Under a tight cap, narrower vectors and a transform with no tables leave more room for rows.
-        if !matches!(survey.best, Some(best) if best.slots == best.geometry.buckets() ) {
-            let narrow = Resources { level: Level::ONE_LANE, ..*resources };
-            if Level::baseline().lanes(4) < resources.level.lanes(4) {
-                survey.weigh_splits(request, &Resources { level: Level::baseline(), ..*resources });
-                survey.weigh_splits(
-                    request,
-                    &Resources { level: Level::baseline(), library: DenseLibrary::Microfft, ..*resources },
-                );
+        if !matches!(survey.best, Some(best) if best.slots == best.geometry.buckets()) {
+            let levels = [resources.level, Level::baseline(), Level::ONE_LANE];
+            let libraries = [resources.library, DenseLibrary::Microfft];
+            let mut other = 1;
+            while other < levels.len() * libraries.len() {
+                let (level, library) = (levels[other / 2], libraries[other % 2]);
+                if level.lanes(4) <= resources.level.lanes(4) {
+                    survey.weigh_splits(request, &Resources { level, library, ..*resources });
+                }
+                other += 1;
             }
-            survey.weigh_splits(request, &narrow);
-            survey.weigh_splits(request, &Resources { library: DenseLibrary::Microfft, ..narrow });
-            survey.weigh_splits(request, &Resources { library: DenseLibrary::Microfft, ..*resources });
         }
         survey
     }

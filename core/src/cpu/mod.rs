@@ -2,6 +2,7 @@
 
 mod butterfly;
 mod choice;
+mod cost;
 mod layout;
 mod loading;
 mod panel;

@@ -3,53 +3,17 @@
 //! A *clean* line fits the window's main lobe too well to be noise, and that is proof enough.
 //! Any other must stand over the noise on both sides, and be parted from stronger lines by a valley.
 
-use core::ops::RangeInclusive;
-
 use super::fit::{Fit, Neighbourhood};
-use super::floor::{self, Level};
 use super::lines::Line;
 use super::spectrum::{Spectrum, spread};
+use super::standards::Standards;
 use crate::trig::nearest;
 use crate::{Error, Real};
 
 /// Leakage below this share of a bin is not worth subtracting.
-const NEGLIGIBLE: f64 = 1e-5;
+pub(super) const NEGLIGIBLE: f64 = 1e-5;
 /// A fit's error in five bins is below this many noise bins' power, 199 times in 200.
 pub(super) const NOISE_ERROR: f64 = 12.0;
-/// A line is parted from another by a valley this far below it: 20 dB.
-const VALLEY_DEPTH: f64 = 0.01;
-/// The same for lines that are many lobes and over 5% apart, which is further than vibrato reaches: 14 dB.
-const FAR_VALLEY_DEPTH: f64 = 0.04;
-/// The same for two narrow lines, and the bins that are in neither's main lobe: 10 dB.
-const NARROW_VALLEY_DEPTH: f64 = 0.1;
-/// A trend leaks this many main lobes' radii from zero frequency.
-const TREND_REACH: f64 = 6.0;
-/// Or by one that comes down to this many times the noise.
-const VALLEY_FLOOR: f64 = 2.0;
-/// How many bins are read to judge a stretch of the spectrum.
-const STRETCH_BINS: usize = 15;
-
-/// The bars that a line must clear. Powers are in the units of the spectrum.
-pub(super) struct Standards {
-    /// A peak's power over the noise, at least.
-    pub ratio: f64,
-    /// The same for a line that is not clean, raised to allow for the floor's own error.
-    pub cautious_ratio: f64,
-    /// The share of a clean line's power that its fit may leave.
-    pub clean: f64,
-    /// The same for a line that is steady enough to subtract.
-    pub steady: f64,
-    /// The same for a line that is about as narrow as a tone.
-    pub narrow: f64,
-    /// Less power than this may be floating-point rounding.
-    pub rounding: f64,
-    /// For integer samples: the power of a line that rounding could make, and the noise that would
-    /// smooth such lines away.
-    pub quantisation: (f64, f64),
-    /// The wanted positions; those of a complex signal are signed.
-    pub band: RangeInclusive<f64>,
-}
-
 /// What became of a bin.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Verdict {
@@ -83,7 +47,7 @@ impl<T: Real> Spectrum<'_, T> {
         let (steady, narrow) = (within(standards.steady, slack), within(standards.narrow, slack).is_some());
         let sinusoid = steady.map_or_else(|| neighbourhood.crest(lobe), |fit| fit.sinusoid);
         // Beside its own image, a tone's fit can be far larger than anything in the bins.
-        let height = sinusoid.value.norm_sqr().min(1.1 * power / (lobe.scallop * lobe.scallop));
+        let height = sinusoid.value.norm_sqr().min(power / lobe.least_bin_power(1.0));
         let (step_power, dither) = standards.quantisation;
         // The floor may be leakage, which a fit's error is free of.
         let is_undithered = noise < dither || steady.is_some_and(|fit| fit.error < 0.1 * dither);
@@ -98,7 +62,7 @@ impl<T: Real> Spectrum<'_, T> {
         let flags = [
             (steady.is_some(), Line::STEADY),
             (narrow, Line::NARROW),
-            (standards.band.contains(&frequency), Line::WANTED),
+            (standards.wants(frequency), Line::WANTED),
         ];
         let mut line = Line {
             sinusoid,
@@ -193,7 +157,7 @@ impl<T: Real> Spectrum<'_, T> {
             let [first, last] =
                 [1.3, 2.1].map(|radii| nearest(alone.sinusoid.position + side * radii * lobe.radius));
             let mut strongest = (0.0, first as i64);
-            for bin in spread(first as i64, last as i64, STRETCH_BINS as i64) {
+            for bin in spread(first as i64, last as i64) {
                 let power = self.residue(bin, tolerance)?.0;
                 strongest = if power > strongest.0 { (power, bin) } else { strongest };
             }
@@ -205,118 +169,5 @@ impl<T: Real> Spectrum<'_, T> {
             }
         }
         Ok(neighbourhood.fit(lobe))
-    }
-
-    /// The greater of the noise levels on the two sides, so that a slope or a filter's edge is no line.
-    /// Next to zero frequency, where drift piles up, the inner side is the bins on the way there.
-    /// There is none for a bin that the mean's lobe covers. A tone's own shape tells it from a trend.
-    fn noise_on_higher_side(
-        &mut self,
-        bin: i64,
-        tolerance: f64,
-        is_tone_shaped: bool,
-    ) -> Result<Option<f64>, Error> {
-        let sides = self.floor.beside(self.segment_of(bin));
-        let signed = self.lobe.signed(bin as f64) as i64;
-        let inward = if signed > 0 { 0 } else { 1 };
-        let segment = self.segment_of(bin);
-        if segment != if signed > 0 { 0 } else { self.floor.comb.segments - 1 } {
-            return Ok(Some(sides[0].max(sides[1])));
-        }
-        if is_tone_shaped && (signed.abs() as f64) < TREND_REACH * self.lobe.radius {
-            return Ok(Some(sides[1 - inward]));
-        }
-        let inner_end = signed.abs() - self.lobe.radius as i64;
-        if inner_end < 1 {
-            return Ok(None);
-        }
-        let bins = spread(signed.signum(), signed.signum() * inner_end, STRETCH_BINS as i64);
-        self.prepare(STRETCH_BINS, bins.clone())?;
-        let (mut levels, mut count): ([Level; STRETCH_BINS], usize) = ([0; STRETCH_BINS], 0);
-        for bin in bins {
-            let is_free = self.lines.claim(self.fold(bin).0 as f64).is_none_or(|line| line.is(Line::STEADY));
-            if is_free {
-                let power = self.residue(bin, tolerance)?.0;
-                levels[count] = self.floor.level(power);
-                count += 1;
-            }
-        }
-        let inner = if count > 0 { self.floor.mean_for(floor::median(&levels[..count])) } else { 0.0 };
-        Ok(Some(inner.max(sides[1 - inward])))
-    }
-
-    /// Whether a valley parts `line` from the nearest accepted line on each side. Those more than two
-    /// segments away need none: their skirts would show in the floor.
-    fn stands_apart(&mut self, line: &Line, noise: f64) -> Result<bool, Error> {
-        let reach = 2.0 * self.floor.comb.segment_bins() as f64;
-        let nearest_lines = self.lines.sides(line.position()).map(|side| {
-            side.take_while(|&(_, distance)| distance < reach)
-                .find(|&(index, _)| !self.lines.all()[index].is(Line::MEAN))
-        });
-        for (side, nearest_line) in nearest_lines.into_iter().enumerate() {
-            let Some((index, distance)) = nearest_line else { continue };
-            let offset = if side == 0 { -distance } else { distance };
-            let both_narrow = line.is(Line::NARROW) && self.lines.all()[index].is(Line::NARROW);
-            let is_far =
-                distance > (0.05 * self.lobe.signed(line.position()).abs()).max(8.0 * self.lobe.radius);
-            let (depth, spared) = match (both_narrow, is_far) {
-                (true, _) => (NARROW_VALLEY_DEPTH, self.lobe.radius - 0.5),
-                (false, true) => (FAR_VALLEY_DEPTH, 0.0),
-                (false, false) => (VALLEY_DEPTH, 0.0),
-            };
-            let limit = (depth * line.size * line.size).max(VALLEY_FLOOR * noise);
-            if !self.has_valley(line, offset - spared.min(0.5 * distance).copysign(offset), limit)? {
-                let stronger = &mut self.lines.all_mut()[index];
-                // Weaker maxima on the way here, or a little beyond, would fare no better.
-                // Those by a narrow line may be tones.
-                if !stronger.is(Line::NARROW) {
-                    stronger.extent[1 - side] = stronger.extent[1 - side].max(1.25 * distance);
-                }
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
-    /// Whether the median of the bins from `line`'s main lobe to `offset` away is within `limit`.
-    fn has_valley(&mut self, line: &Line, offset: f64, limit: f64) -> Result<bool, Error> {
-        let start = (self.lobe.radius - 0.5).min(offset.abs()).copysign(offset);
-        let [first, last] = [start, offset].map(|offset| nearest(line.position() + offset) as i64);
-        let (mut low, mut count) = (0, 0);
-        if (last - first).unsigned_abs() as usize > 2 * STRETCH_BINS * self.floor.comb.stride {
-            let limit = self.floor.level(limit);
-            let levels = self.floor.levels_between(first.min(last)..first.max(last));
-            count = levels.len();
-            low = levels.filter(|&level| level <= limit).count();
-        } else {
-            let bins = spread(first, last, STRETCH_BINS as i64);
-            self.prepare(STRETCH_BINS, bins.clone())?;
-            let tolerance = 0.1 * libm::sqrt(limit);
-            let tolerance = self.tolerance_near(first, tolerance).min(self.tolerance_near(last, tolerance));
-            for bin in bins {
-                let power = if line.is(Line::STEADY) {
-                    let leak = self.lines.leak(bin, tolerance, None).value + line.sinusoid.at(self.lobe, bin);
-                    (self.centred(bin)? - leak).norm_sqr()
-                } else {
-                    self.residue(bin, tolerance)?.0
-                };
-                (low, count) = (low + usize::from(power <= limit), count + 1);
-            }
-        }
-        Ok(2 * low >= count)
-    }
-
-    /// The nearest steady lines were fitted with the new one's leakage in their bins.
-    fn refit_neighbours(&mut self, new: &Line) -> Result<(), Error> {
-        let others =
-            self.lines.sides(new.position()).map(|mut side| side.find(|&(_, distance)| distance > 0.0));
-        for (index, distance) in others.into_iter().flatten() {
-            let other = self.lines.all()[index];
-            let leak = new.size * self.lobe.envelope(distance - 2.0 * self.lobe.pitch as f64);
-            if other.is(Line::STEADY) && leak > NEGLIGIBLE * other.size && leak * leak > 0.01 * other.error {
-                self.refit(index, NEGLIGIBLE * new.size, false)?;
-            }
-        }
-        Ok(())
     }
 }

@@ -151,6 +151,13 @@ impl Lobe {
         inverse * (self.falloff[0] + self.falloff[1] * inverse * inverse)
     }
 
+    /// The least that the strongest bin of a line of this power can have.
+    pub(super) fn least_bin_power(&self, line_power: f64) -> f64 {
+        /// A fit may read this much more power than its strongest bin allows a steady tone.
+        const FIT_MARGIN: f64 = 1.1;
+        line_power * self.scallop * self.scallop / FIT_MARGIN
+    }
+
     /// The distance between two positions, the short way round.
     #[inline]
     pub(super) fn distance(&self, a: f64, b: f64) -> f64 {

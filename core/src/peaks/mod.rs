@@ -5,18 +5,21 @@ mod floor;
 mod judge;
 mod lines;
 mod lobe;
+mod outlook;
 mod polish;
 mod spectrum;
+mod standards;
+mod surroundings;
 mod walk;
 
 use core::fmt;
 
 use fit::Sinusoid;
-use floor::{Comb, Floor};
-use judge::Standards;
+use floor::Floor;
 use lines::{Line, Lines};
 use lobe::Lobe;
 use spectrum::Spectrum;
+use standards::{Prepared, Standards, rounding, shortest};
 use walk::Walk;
 
 use crate::backend::{Backend, Load};
@@ -68,9 +71,6 @@ pub struct Peaks {
     band: (f64, f64),
     min_amplitude: f64,
 }
-
-/// A shorter signal has no room for a lobe and the noise beside it, and gives no peaks.
-const SHORTEST: usize = 8;
 
 impl Peaks {
     /// Asks for at most `k` peaks, of any frequency and amplitude, with the Hann window.
@@ -152,53 +152,12 @@ impl Peaks {
             + Lines::scratch_bytes(k)
             + Walk::<T>::scratch_bytes(geometry, slots)
     }
-
-    fn standards<T: Real>(&self, prepared: &Prepared, buckets: &Buckets<'_, T>) -> Standards {
-        let (lobe, geometry) = (&prepared.lobe, buckets.geometry);
-        let in_bins = |frequency: f64| frequency / self.rate.unwrap_or(1.0) * lobe.period;
-        // A signal of a count or two, such as a logic trace, is its steps: they are not rounding.
-        let mean_square = buckets.energy / (lobe.period * lobe.noise_gain);
-        let step = Some(buckets.load.scale.wide())
-            .filter(|step| prepared.integer && mean_square > 2.0 * step * step)
-            .unwrap_or(0.0);
-        // Rounding to whole numbers adds noise of variance 1/12, or at worst a line of 2/π in each part.
-        let step_size = 0.7 * step * lobe.gain * if geometry.complex { 1.5 } else { 0.5 };
-        let dither = 2.0 * step * step / 12.0 * lobe.noise_gain * geometry.width() as f64;
-        Standards {
-            ratio: prepared.ratio,
-            cautious_ratio: prepared.cautious_ratio,
-            clean: prepared.clean,
-            steady: prepared.steady,
-            narrow: prepared.narrow,
-            rounding: rounding(lobe, &buckets.load, buckets.energy),
-            quantisation: (step_size * step_size, dither),
-            band: in_bins(self.band.0)..=in_bins(self.band.1),
-        }
-    }
 }
 
 impl From<usize> for Peaks {
     fn from(k: usize) -> Self {
         Self::top(k)
     }
-}
-
-/// The greatest power that floating-point rounding could put in a bin, of the samples or in the transform.
-fn rounding<T: Real>(lobe: &Lobe, load: &Load<'_, T>, energy: f64) -> f64 {
-    let of_offset = T::epsilon().wide() * load.offset.l1_norm().wide() * lobe.gain;
-    T::ROUNDING * T::ROUNDING * energy + of_offset * of_offset
-}
-
-/// What a plan works out once.
-#[derive(Clone, Copy, Debug)]
-pub struct Prepared {
-    lobe: Lobe,
-    integer: bool,
-    ratio: f64,
-    cautious_ratio: f64,
-    clean: f64,
-    steady: f64,
-    narrow: f64,
 }
 
 impl Job for Peaks {
@@ -213,27 +172,7 @@ impl Search for Peaks {
     }
 
     fn prepare(&self, request: &Request) -> Prepared {
-        let lobe = Lobe::new(self.window, request.len.max(SHORTEST), request.padded, !request.complex);
-        let ratio = libm::log(request.len as f64) + 7.0;
-        // Noise should pass this ratio as rarely as one bin passes the plain one, though a median of few
-        // bins is often too low, and the top of a line may lie anywhere between bins.
-        let geometry =
-            Geometry { len: request.len, rows: 1, columns: request.padded, complex: request.complex };
-        let comb = Comb::new(&geometry);
-        let independent = comb.samples.min(128) as f64 * (comb.stride as f64 / lobe.noise_span).min(1.0);
-        let cautious_ratio = 0.5 * independent * libm::expm1(2.0 * (ratio + 1.5) / independent);
-        // Noise is smoother under a wide lobe, and fits it more often. Under a narrow one it seldom
-        // does, while other tones' side lobes spoil every fit.
-        let width = lobe.noise_span / lobe.pitch as f64;
-        let (clean, steady, narrow): (f64, f64, f64) = match width {
-            ..1.6 => (0.05, 0.15, 0.25),
-            ..2.3 => (0.05, 0.05, 0.15),
-            _ => (0.025, 0.05, 0.08),
-        };
-        // A short spectrum has few maxima that could fit by chance, and little else to judge them by.
-        let clean = clean * libm::pow(256.0 / request.len as f64, 0.25).clamp(1.0, 1.5);
-        let [clean, steady, narrow] = [clean, steady.max(clean), narrow].map(|share| share * share);
-        Prepared { lobe, integer: request.integer, ratio, cautious_ratio, clean, steady, narrow }
+        Prepared::new(self.window, request)
     }
 
     fn search<'s, T: Real>(
@@ -256,17 +195,15 @@ impl Search for Peaks {
             let least_size = self.min_amplitude * unit(load);
             let energy = estimates.iter().map(|estimate| estimate.wide()).sum();
             let least_power = (least_size * least_size).max(rounding(lobe, load, energy));
-            walk::choose_rows(lobe, geometry, (k, least_power), estimates, priorities)
+            outlook::choose_rows(lobe, geometry, (k, least_power), estimates, priorities)
         })?;
-        if k == 0
-            || (geometry.len as f64) < (SHORTEST as f64).max(4.0 * self.window.half_width())
-            || buckets.energy == 0.0
-        {
+        if k == 0 || geometry.len < shortest(self.window) || buckets.energy == 0.0 {
             return Ok(Found { list: &mut [], report: buckets.report() });
         }
 
         let unit = unit(&buckets.load);
-        let standards = self.standards(prepared, &buckets);
+        let standards = prepared
+            .standards(&buckets, [self.band.0, self.band.1].map(|edge| edge / self.rate.unwrap_or(1.0)));
         let floor = Floor::measure(&mut buckets, &mut arena)?;
         let mut spectrum = Spectrum { buckets, lobe, floor, lines: Lines::new(lobe, k, &mut arena) };
         let value = spectrum.mean_value(num_complex::Complex::ZERO)?;
@@ -286,12 +223,18 @@ impl Search for Peaks {
         lines.sort_unstable_by_key(|line| {
             (core::cmp::Reverse(line.size.to_bits()), line.position().to_bits())
         });
-        let found = lines.iter().filter(|line| line.is(Line::WANTED) && line.size >= least_size);
-        let mut count = 0;
-        for (line, peak) in found.zip(&mut *peaks) {
-            *peak = self.peak(lobe, &standards, line, unit);
-            count += 1;
-        }
+        // Polishing may have moved a line over one of the limits.
+        let (low, high, least_db) = (self.band.0, self.band.1, 10.0 * libm::log10(standards.ratio));
+        let found = lines
+            .iter()
+            .filter(|line| line.is(Line::WANTED))
+            .map(|line| self.peak(lobe, &standards, line, unit));
+        let found = found.filter(|peak| {
+            (low..=high).contains(&peak.frequency)
+                && peak.amplitude >= self.min_amplitude
+                && peak.snr_db >= least_db
+        });
+        let count = peaks.iter_mut().zip(found).map(|(entry, peak)| *entry = peak).count();
         if peaks[..count].iter().any(|peak| peak.amplitude.is_infinite()) {
             return Err(Error::Overflow);
         }

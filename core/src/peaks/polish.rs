@@ -3,9 +3,10 @@
 use num_complex::Complex;
 
 use super::floor::{self, Level};
-use super::judge::{NOISE_ERROR, Standards, Verdict};
+use super::judge::{NEGLIGIBLE, NOISE_ERROR, Verdict};
 use super::lines::Line;
 use super::spectrum::Spectrum;
+use super::standards::Standards;
 use crate::trig::nearest;
 use crate::{Error, Real};
 
@@ -85,9 +86,23 @@ impl<T: Real> Spectrum<'_, T> {
         })
     }
 
+    /// The nearest steady lines were fitted with the new one's leakage in their bins.
+    pub fn refit_neighbours(&mut self, new: &Line) -> Result<(), Error> {
+        let others =
+            self.lines.sides(new.position()).map(|mut side| side.find(|&(_, distance)| distance > 0.0));
+        for (index, distance) in others.into_iter().flatten() {
+            let other = self.lines.all()[index];
+            let leak = new.size * self.lobe.envelope(distance - 2.0 * self.lobe.pitch as f64);
+            if other.is(Line::STEADY) && leak > NEGLIGIBLE * other.size && leak * leak > 0.01 * other.error {
+                self.refit(index, NEGLIGIBLE * new.size, false)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Fits a steady line again, without the others. Says whether any were in its way.
     /// The `finest` fit uses five bins, if noise alone explains what the line leaves in them.
-    pub fn refit(&mut self, index: usize, tolerance: f64, finest: bool) -> Result<bool, Error> {
+    fn refit(&mut self, index: usize, tolerance: f64, finest: bool) -> Result<bool, Error> {
         let mut line = self.lines.all()[index];
         let disturbed;
         if line.is(Line::MEAN) {

@@ -103,8 +103,11 @@ impl<T: Real> Spectrum<'_, T> {
     }
 }
 
-/// At most `most` bins spread evenly from `first` to `last`, which may be the lower one.
-pub(super) fn spread(first: i64, last: i64, most: i64) -> impl Iterator<Item = i64> + Clone {
-    let count = ((last - first).abs() + 1).min(most);
+/// How many bins are read to judge a stretch of the spectrum.
+pub(super) const STRETCH_BINS: usize = 15;
+
+/// At most [`STRETCH_BINS`] bins, spread evenly from `first` to `last`, which may be the lower one.
+pub(super) fn spread(first: i64, last: i64) -> impl Iterator<Item = i64> + Clone {
+    let count = ((last - first).abs() + 1).min(STRETCH_BINS as i64);
     (0..count).map(move |i| first + (last - first) * i / (count - 1).max(1))
 }

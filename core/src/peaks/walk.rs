@@ -4,16 +4,14 @@
 //! bins decides the result, so it does not depend on those guesses, on the geometry or on the cap.
 
 use super::floor::Comb;
-use super::judge::{Standards, Verdict};
+use super::judge::Verdict;
 use super::lines::Line;
-use super::lobe::Lobe;
+use super::outlook::forecast;
 use super::spectrum::Spectrum;
+use super::standards::Standards;
 use crate::scratch::{Arena, room};
-use crate::sparse::{Buffers, Forecast, Geometry, Shortlist};
+use crate::sparse::{Buffers, Geometry, Shortlist};
 use crate::{Error, Real};
-
-/// A fit may read this much more power than its strongest bin allows a steady tone.
-const FIT_MARGIN: f64 = 1.1;
 
 /// In a crowded spectrum the floor is made of tones, so at first bins below it are judged too.
 /// That ends when this many points have been spent with no clean line to show for them.
@@ -58,13 +56,13 @@ impl<'a, T: Real> Walk<'a, T> {
         least_size: f64,
     ) -> Result<(), Error> {
         let lobe = spectrum.lobe;
-        let least_bin = least_power(lobe, (least_size * least_size).max(standards.rounding));
+        let least_bin = lobe.least_bin_power((least_size * least_size).max(standards.rounding));
         let needed = |spectrum: &Spectrum<'_, T>| {
-            least_power(lobe, spectrum.lines.kth_size * spectrum.lines.kth_size).max(least_bin)
+            lobe.least_bin_power(spectrum.lines.kth_size * spectrum.lines.kth_size).max(least_bin)
         };
         let (bounds, spare) = spectrum.buckets.bounds();
         let forecast = forecast(bounds, spare, k);
-        let mut level = least_power(lobe, forecast.weakest.wide());
+        let mut level = lobe.least_bin_power(forecast.weakest.wide());
         let mut wanted = (3 * k + 2).clamp(32, self.longest_list);
         let mut last = None;
         shut_outside_band(spectrum, standards, self.segment_gates);
@@ -167,83 +165,13 @@ fn shut_outside_band<T: Real>(spectrum: &Spectrum<'_, T>, standards: &Standards,
     for (segment, gate) in gates.iter_mut().enumerate() {
         let middle = lobe.signed((segment as f64 + 0.5) * segment_bins);
         let is_near = |edge: &f64| lobe.distance(middle, *edge) < 3.5 * segment_bins;
-        let is_open = standards.band.contains(&middle)
-            || is_near(standards.band.start())
-            || is_near(standards.band.end());
+        let is_open = standards.wants(middle) || standards.band.iter().any(is_near);
         *gate = if is_open { 0.0 } else { f64::INFINITY };
     }
 }
 
 fn raise_to_floor<T: Real>(spectrum: &mut Spectrum<'_, T>, standards: &Standards, gates: &mut [f64]) {
     for (segment, gate) in gates.iter_mut().enumerate().filter(|(_, gate)| gate.is_finite()) {
-        *gate = least_power(spectrum.lobe, standards.ratio * spectrum.floor.around(segment));
+        *gate = spectrum.lobe.least_bin_power(standards.ratio * spectrum.floor.around(segment));
     }
-}
-
-/// The least that the strongest bin of a line of this power can have.
-fn least_power(lobe: &Lobe, line_power: f64) -> f64 {
-    line_power * lobe.scallop * lobe.scallop / FIT_MARGIN
-}
-
-/// Takes each local maximum of the buckets' energies for one tone.
-fn forecast<T: Real>(energies: &[T], spare: &mut [T], k: usize) -> Forecast<T> {
-    spare.copy_from_slice(energies);
-    for (strength, three) in spare.iter_mut().skip(1).zip(energies.windows(3)) {
-        *strength = if (three[1] >= three[0]) & (three[1] >= three[2]) { three[1] } else { T::zero() };
-    }
-    Forecast::new(spare, k, 5, energies)
-}
-
-/// Writes each bucket's priority for the first pass, and gives the least that is worth keeping.
-/// Strong buckets come first, then their neighbours and the floor's comb.
-pub(super) fn choose_rows<T: Real>(
-    lobe: &Lobe,
-    geometry: Geometry,
-    (k, least_line_power): (usize, f64),
-    estimates: &[T],
-    priorities: &mut [T],
-) -> T {
-    let forecast = forecast(estimates, priorities, k);
-    let level = T::of(least_power(lobe, forecast.weakest.wide().max(least_line_power)));
-    let mut strong = forecast.worth_keeping(level);
-    if least_line_power < forecast.weakest.wide() && has_wide_lines(lobe, &geometry, estimates, &forecast) {
-        strong = T::zero();
-    }
-    let least = T::of(0.5) * strong;
-    priorities.copy_from_slice(estimates);
-    if strong > T::zero() {
-        priorities
-            .iter_mut()
-            .for_each(|priority| *priority *= T::of(if *priority < strong { 0.25 } else { 1.0 }));
-    }
-    // With little noise, weak neighbours matter from further away.
-    let reach = lobe.pitch * if forecast.background < T::of(1e-4) * level { 10 } else { 4 };
-    let mut raise = |bucket: usize| priorities[bucket] = priorities[bucket].max(least);
-    if strong > T::zero() {
-        for (bucket, _) in estimates.iter().enumerate().filter(|&(_, &estimate)| estimate >= strong) {
-            (-reach..=reach).for_each(|step| raise(geometry.bucket_of(bucket as i64 + step)));
-        }
-    }
-    let most = T::max_value();
-    Comb::new(&geometry).buckets(geometry, 0).chain([0]).for_each(|bucket| priorities[bucket] = most);
-    least
-}
-
-/// Whether the strong buckets come in wide runs. Then they are few lines, which are not steady, and
-/// both the lines that are still wanted and the valleys between them may lie in any bucket.
-fn has_wide_lines<T: Real>(lobe: &Lobe, geometry: &Geometry, energies: &[T], forecast: &Forecast<T>) -> bool {
-    let (mut strong, mut wide) = (0, 0);
-    let excess = |bucket: i64| energies[geometry.bucket_of(bucket)] - forecast.background;
-    let step = lobe.radius as i64 + 1;
-    for (bucket, &energy) in (0..).zip(energies) {
-        if energy >= forecast.background + forecast.weakest {
-            strong += 1;
-            let [below, above] =
-                [-1, 1].map(|side| excess(bucket + side * step).max(excess(bucket + side * (step + 1))));
-            wide += usize::from(below.min(above) > T::of(0.08) * excess(bucket));
-        }
-    }
-    // Noise fills every bucket alike, so a background that is both high and uneven is made of lines too.
-    let low = energies.iter().filter(|&&energy| energy < T::of(0.3) * forecast.background).count();
-    4 * wide > strong || (5 * low > energies.len() && forecast.background > T::of(0.01) * forecast.weakest)
 }
