@@ -125,21 +125,26 @@ impl Window {
 
     /// The window's spectrum `bins` from its middle, divided by `len`; `|bins| ≤ len/2`.
     /// `edge` is its weight at the ends.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn response(self, bins: f64, len: f64, edge: f64) -> f64 {
         // At whole bins the formulas are 0/0; a step aside changes nothing that shows.
         let bins = if bins == nearest(bins) { bins + 1e-11 } else { bins };
         let sine = sin_pi(bins);
+        if matches!(self, Self::Hann) && bins.abs() < 0.02 * len {
+            // Sampling changes this by a millionth of the side lobes' envelope at most.
+            return sine / (2.0 * PI * bins * (1.0 - bins) * (1.0 + bins));
+        }
+        self.sampled_response(bins, sine, len, edge)
+    }
+
+    #[inline(never)]
+    fn sampled_response(self, bins: f64, sine: f64, len: f64, edge: f64) -> f64 {
         if let Self::Kaiser { beta } = self {
             // The continuous window's spectrum, with the step at its ends sampled exactly.
             let square = beta * beta - PI * PI * bins * bins;
             let root = libm::sqrt(square.abs()).max(1e-9);
             let continuous = if square > 0.0 { libm::sinh(root) } else { sin_pi(root / PI) } / root;
             return edge * (continuous + sine * (cosecant(bins, len) - 1.0 / (PI * bins)));
-        }
-        if self == Self::Hann && bins.abs() < 0.02 * len {
-            // Sampling changes this by a millionth of the side lobes' envelope at most.
-            return sine / (2.0 * PI * bins * (1.0 - bins) * (1.0 + bins));
         }
         let cosines = self.cosines();
         let (mut sum, mut factor, mut m) = (cosines[0] * cosecant(bins, len), 0.5, 0.0);

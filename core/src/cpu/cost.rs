@@ -44,7 +44,8 @@ impl Layout {
         let crowding = (needed_each * k / buckets).min(1.0);
         let sparse = (opened_each * k + 2.0) / buckets + (crowding * crowding) * (crowding * crowding);
         // Some signals open every bucket, whatever the layout.
-        let share = sparse.min(1.0) * 0.95 + 0.05;
+        let dense_odds = if matches!(request.goal, Goal::Peaks { .. }) { 0.15 } else { 0.05 };
+        let share = sparse.min(1.0) * (1.0 - dense_odds) + dense_odds;
         let open = library * dense_cost(geometry.columns, self.value_bytes)
             + 250.0
             + 100_000.0 / geometry.columns as f32;
@@ -72,8 +73,8 @@ const fn dense_cost(len: usize, value_bytes: usize) -> f32 {
     let uncached = 0.3 * size.saturating_sub(12) as f32 + 0.7 * size.saturating_sub(18) as f32;
     let awkward = match rough_part(len) {
         1 if len.is_power_of_two() => 1.0,
-        1 if len.is_multiple_of(8) => 1.4,
-        1 => 1.7,
+        1 if len.is_multiple_of(8) => 1.6,
+        1 => 1.9,
         ..=31 => 2.5,
         _ => 6.0,
     };

@@ -76,12 +76,18 @@ impl<T: Real> Kernel<T> for Select<'_, '_, T> {
         {
             shortlist.raise(sure_power(lanes, maxima, shortlist.wanted()));
         }
+        // The few bins past the last whole vector of gates go without.
+        let gates: &[L::Block] =
+            gates.map_or(&[], |gates| cast_slice(&gates[..gates.len() / L::LEN * L::LEN]));
         let mut threshold = lanes.splat(shortlist.threshold());
         for (index, group) in groups.iter().enumerate() {
-            let mut hits = lanes.at_least(powers(lanes, group), threshold);
-            if let Some(gates) = gates.and_then(|gates| gates.get(index * L::LEN..(index + 1) * L::LEN)) {
-                hits &= lanes.at_least(powers(lanes, group), lanes.load(&cast_slice(gates)[0]));
-            }
+            let powers = powers(lanes, group);
+            let least = gates.get(index).map_or(
+                threshold,
+                #[inline(always)]
+                |gates| lanes.max(threshold, lanes.load(gates)),
+            );
+            let mut hits = lanes.at_least(powers, least);
             if hits == 0 {
                 continue;
             }

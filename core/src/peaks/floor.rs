@@ -97,6 +97,7 @@ impl<'a> Floor<'a> {
             levels.iter_mut().zip(buckets.bins(0)?).for_each(|(entry, bin)| *entry = level(bin));
             return Ok(Self { comb, complex: geometry.complex, scale, levels, medians });
         }
+        buckets.open_held(comb.buckets(geometry, 0))?;
         let cycle = comb.cycle(&geometry);
         let step = cycle * comb.stride / geometry.rows;
         for first in 0..cycle.min(comb.samples) {

@@ -128,7 +128,7 @@ impl Lobe {
     }
 
     /// The lobe of a unit tone, `distance` from its middle.
-    #[inline]
+    #[inline(always)]
     pub(super) fn shape(&self, distance: f64) -> f64 {
         let (mut distance, mut factor) = (distance, self.per_mean);
         if distance.abs() > 0.5 * self.period {

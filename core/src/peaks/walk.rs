@@ -10,7 +10,7 @@ use super::outlook::forecast;
 use super::spectrum::Spectrum;
 use super::standards::Standards;
 use crate::scratch::{Arena, room};
-use crate::sparse::{Buffers, Geometry, Shortlist};
+use crate::sparse::{Bin, Buffers, Geometry, Shortlist};
 use crate::{Error, Real};
 
 /// In a crowded spectrum the floor is made of tones, so at first bins below it are judged too.
@@ -87,6 +87,14 @@ impl<'a, T: Real> Walk<'a, T> {
             }
             spectrum.buckets.collect(&mut shortlist, least_gate.map(|_| &*self.gates))?;
             let list = &*shortlist.finish();
+            let (geometry, reach) = (spectrum.buckets.geometry, 2 * lobe.pitch);
+            let bins_around =
+                |candidate: &Bin<T>| candidate.index as i64 - reach..=candidate.index as i64 + reach;
+            if !spectrum.buckets.holds_all() {
+                // These will be read, unless the walk ends early.
+                let maxima = list.iter().take(k + k / 2).flat_map(bins_around);
+                spectrum.buckets.open_held(maxima.map(|bin| geometry.bucket_of(bin)))?;
+            }
 
             for (place, candidate) in list.iter().enumerate() {
                 let power = candidate.value.norm_sqr().wide();
@@ -100,12 +108,8 @@ impl<'a, T: Real> Walk<'a, T> {
                 let cost = match spectrum.lines.claim(candidate.index as f64) {
                     Some(line) => i32::from(!line.is(Line::STEADY)),
                     None => {
-                        let reach = 2 * lobe.pitch;
-                        let coming = list[place..].iter().map(|candidate| candidate.index as i64);
-                        spectrum.prepare(
-                            2 * reach as usize + 1,
-                            coming.flat_map(|bin| bin - reach..=bin + reach),
-                        )?;
+                        spectrum
+                            .prepare(2 * reach as usize + 1, list[place..].iter().flat_map(bins_around))?;
                         match spectrum.judge(candidate.index as i64, standards)? {
                             Verdict::Clean => self.patience - PATIENCE,
                             Verdict::NoMaximum => 1,

@@ -152,7 +152,7 @@ fn guess_threshold<T: Real>(
     if expected < 16.0 || place >= len {
         return Ok(T::zero());
     }
-    buckets.open_all()?;
+    buckets.open_held(0..geometry.buckets())?;
     let mut power = |draw: u64| {
         // Multiples of the golden ratio spread evenly, and fall in step with no comb.
         let index = (u128::from(draw.wrapping_mul(0x9E37_79B9_7F4A_7C15)) * geometry.bins() as u128) >> 64;

@@ -196,12 +196,18 @@ impl<'a, T: Real> Buckets<'a, T> {
         Ok(())
     }
 
-    /// Opens every row that is held.
-    pub fn open_all(&mut self) -> Result<(), Error> {
-        for (slot, (row, &bucket)) in self.rows.iter_mut().zip(&self.kept[..self.held]).enumerate() {
-            *row = Row { bucket, slot: slot as u32 };
+    /// Opens those of `buckets` that are held, in one batch that a back end can share out.
+    pub fn open_held(&mut self, buckets: impl Iterator<Item = usize>) -> Result<(), Error> {
+        let mut count = 0;
+        for bucket in buckets {
+            let state = &mut self.states[bucket];
+            if state.is(State::HELD) && !state.is(State::OPEN) {
+                state.0 |= State::OPEN;
+                self.rows[count] = Row { bucket: bucket as u32, slot: state.slot() };
+                count += 1;
+            }
         }
-        self.open_rows(self.held)
+        self.open_first(count)
     }
 
     /// Opens those of the first `count` rows that are shut.
@@ -215,9 +221,13 @@ impl<'a, T: Real> Buckets<'a, T> {
                 shut += 1;
             }
         }
-        self.rows[..shut].sort_unstable_by_key(|row| row.slot);
-        self.opened += shut;
-        self.backend.open(&self.rows[..shut], self.bounds)
+        self.open_first(shut)
+    }
+
+    fn open_first(&mut self, count: usize) -> Result<(), Error> {
+        self.rows[..count].sort_unstable_by_key(|row| row.slot);
+        self.opened += count;
+        self.backend.open(&self.rows[..count], self.bounds)
     }
 
     #[inline]
