@@ -44,12 +44,35 @@ pub enum ShapeError {
         /// The number of axes.
         rank: usize,
     },
+    /// A new axis would leave a gap after the last one.
+    BadNewAxis {
+        /// The place asked for.
+        axis: usize,
+        /// The number of axes so far.
+        rank: usize,
+    },
+    /// Two views that are paired have different numbers of axes.
+    RanksDiffer {
+        /// The rank of the view that is reduced.
+        first: usize,
+        /// The rank of the other.
+        second: usize,
+    },
+    /// An index is past the end of its axis.
+    BadIndex {
+        /// The axis.
+        axis: usize,
+        /// The index asked for.
+        index: usize,
+        /// The axis's length.
+        len: usize,
+    },
     /// An axis is named twice.
     RepeatedAxis {
         /// That axis.
         axis: usize,
     },
-    /// A range runs backwards, or a range or an index is past the end of its axis.
+    /// A range runs backwards, or past the end of its axis.
     BadRange {
         /// The axis.
         axis: usize,
@@ -68,12 +91,12 @@ pub enum ShapeError {
         /// The axis.
         axis: usize,
     },
-    /// A stride leads outside the data.
-    BadStride {
-        /// The axis.
-        axis: usize,
-        /// Its stride.
-        stride: isize,
+    /// A shape and its strides reach outside the data.
+    DataTooShort {
+        /// The number of elements that they span, or `usize::MAX` if that overflows.
+        needed: usize,
+        /// The number of elements given.
+        given: usize,
     },
     /// The strides of a mutable view could name one element twice.
     Overlap {
@@ -107,15 +130,24 @@ impl fmt::Display for ShapeError {
                 write!(f, "the shape has {rank} axes, but {given} {list} were given")
             }
             Self::NoSuchAxis { axis, rank } => write!(f, "there is no axis {axis} in a shape of rank {rank}"),
+            Self::BadNewAxis { axis, rank } => {
+                write!(f, "a shape of rank {rank} takes a new axis at 0 to {rank}, not at {axis}")
+            }
+            Self::RanksDiffer { first, second } => {
+                write!(f, "the first view has rank {first}, but the second has rank {second}")
+            }
+            Self::BadIndex { axis, index, len } => {
+                write!(f, "axis {axis} has length {len}, so it has no index {index}")
+            }
             Self::RepeatedAxis { axis } => write!(f, "axis {axis} is named twice"),
             Self::BadRange { axis, start, end } => write!(f, "axis {axis} has no range {start}..{end}"),
             Self::ZeroStep { axis } => write!(f, "the step along axis {axis} is 0"),
             Self::EmptyTile { axis } => write!(f, "the tile size along axis {axis} is 0"),
-            Self::BadStride { axis, stride } => {
-                write!(f, "the stride {stride} of axis {axis} leads outside the data")
+            Self::DataTooShort { needed, given } => {
+                write!(f, "the shape and strides need at least {needed} elements, but the data has {given}")
             }
             Self::Overlap { axis } => {
-                write!(f, "the stride of axis {axis} makes the elements of a mutable view overlap")
+                write!(f, "the elements of a mutable view could overlap, given the stride of axis {axis}")
             }
             Self::Mismatch { axis, len, wanted } => {
                 write!(f, "axis {axis} has length {len}, which does not match {wanted}")

@@ -72,19 +72,18 @@ impl Layout {
     /// Checks explicit strides against data of `data_len` elements, and finds the first element.
     pub(super) fn strided(shape: Shape, strides: &[isize], data_len: usize) -> Result<(isize, Self), Error> {
         shape.expect_rank("strides", strides.len())?;
-        let (mut first, mut reach) = (0, 0usize);
+        let (mut first, mut needed) = (0isize, usize::from(!shape.is_empty()));
         if !shape.is_empty() {
-            if data_len == 0 {
-                shape.expect_len(0)?;
-            }
-            for (axis, (&len, &stride)) in shape.dims().iter().zip(strides).enumerate() {
+            for (&len, &stride) in shape.dims().iter().zip(strides) {
                 let span = (len - 1).saturating_mul(stride.unsigned_abs());
-                reach = reach.saturating_add(span);
-                if reach >= data_len.min(isize::MAX as usize) {
-                    return Err(ShapeError::BadStride { axis, stride }.into());
-                }
-                first += if stride < 0 { span as isize } else { 0 };
+                needed = needed.saturating_add(span);
+                // It can wrap only if the check below fails.
+                first = first.wrapping_add_unsigned(if stride < 0 { span } else { 0 });
             }
+        }
+        let given = data_len.min(isize::MAX as usize);
+        if needed > given {
+            return Err(ShapeError::DataTooShort { needed, given }.into());
         }
         Ok((first, Self::from_axes(shape.dims().iter().copied().zip(strides.iter().copied()))))
     }
@@ -135,7 +134,11 @@ impl Layout {
     }
 
     pub(super) fn index_axis(&self, axis: Axis, index: usize) -> Result<(isize, Self), Error> {
-        let (offset, _) = self.slice(axis, index..=index)?;
+        let len = self.shape.dim(axis)?;
+        if index >= len {
+            return Err(ShapeError::BadIndex { axis: axis.0, index, len }.into());
+        }
+        let (offset, _) = self.pick(axis, index, 1, 1);
         let others = self.axes().enumerate().filter(|&(other, _)| other != axis.0);
         Ok((offset, Self::from_axes(others.map(|(_, pair)| pair))))
     }
@@ -165,7 +168,7 @@ impl Layout {
             return Err(ShapeError::TooManyAxes { rank }.into());
         }
         if axis >= rank {
-            return Err(ShapeError::NoSuchAxis { axis, rank }.into());
+            return Err(ShapeError::BadNewAxis { axis, rank: self.shape.rank() }.into());
         }
         Ok(Self::from_axes(self.axes().take(axis).chain([(1, 0)]).chain(self.axes().skip(axis))))
     }
