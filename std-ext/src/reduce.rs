@@ -90,6 +90,10 @@ impl Host {
         reduction: R,
     ) -> Result<Tensor<R::Output>, Error> {
         let shape = view.shape().without(axes)?;
+        if view.is_empty() && !shape.is_empty() {
+            // The other axes may be vast, and then a failed allocation would hide this fault.
+            reduction.of_nothing().ok_or(Error::Empty)?;
+        }
         let mut data = reserve(shape.len())?;
         self.axes_into(view, axes, reduction, &mut data.spare_capacity_mut()[..shape.len()])?;
         // SAFETY: that call has set every result.
@@ -160,6 +164,14 @@ pub struct Tensor<T> {
 }
 
 impl<T> Tensor<T> {
+    /// Takes each result from `next`, in row-major order.
+    #[cfg(feature = "files")]
+    pub(crate) fn repeat_with(shape: Shape, next: impl FnMut() -> T) -> Result<Self, Error> {
+        let mut data = reserve(shape.len())?;
+        data.resize_with(shape.len(), next);
+        Ok(Self { shape, data })
+    }
+
     /// The length of each axis.
     pub fn shape(&self) -> &Shape {
         &self.shape

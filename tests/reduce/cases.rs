@@ -140,6 +140,7 @@ fn bad_axes_and_outputs_are_named() -> Outcome {
         (axes(view, &[Axis(2)], Sum).err(), ShapeError::NoSuchAxis { axis: 2, rank: 2 }),
         (axes(view, &[Axis(1), Axis(1)], Sum).err(), ShapeError::RepeatedAxis { axis: 1 }),
         (all(view, Dot(&view.transpose())).err(), ShapeError::Mismatch { axis: 0, len: 3, wanted: 2 }),
+        (all(view, Dot(&View::from(&[0.0; 6]))).err(), ShapeError::RanksDiffer { first: 2, second: 1 }),
         (
             Reducer::new().axes_into(view, &[Axis(0)], Sum, &mut [0.0; 2]).err(),
             ShapeError::WrongCount { expected: 3, given: 2 },
@@ -152,5 +153,7 @@ fn bad_axes_and_outputs_are_named() -> Outcome {
     errors.into_iter().for_each(|(got, expected)| assert_eq!(got, Some(expected.into())));
     let vast = View::from(&[0.0f32]).broadcast(&[isize::MAX as usize])?;
     assert!(matches!(reduce::axes(vast, &[], Sum), Err(Error::OutOfMemory { .. })));
+    let hollow = View::new(&[0.0f32; 0], &[0, isize::MAX as usize])?;
+    assert_eq!(reduce::axes(hollow, &[Axis(0)], Mean), Err(Error::Empty));
     Ok(())
 }

@@ -4,3 +4,4 @@ mod cases;
 mod jobs;
 mod oracle;
 mod properties;
+mod range;

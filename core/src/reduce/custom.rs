@@ -5,6 +5,7 @@ use core::convert::identity;
 use super::fields::Whole;
 use super::folds::{Fold, LONG_BLOCK, tree};
 use super::ops::Reduction;
+use super::scale::Scale;
 
 /// Your own reduction, given its identity and its merge. It runs on the same kernels and threads.
 ///
@@ -82,7 +83,7 @@ where
         (self, self)
     }
     #[inline(always)]
-    fn finish(self, total: Whole<A>, _: usize) -> A {
+    fn finish(self, total: Whole<A>, _: usize, _: Scale) -> A {
         total.0
     }
     fn of_nothing(self) -> Option<A> {

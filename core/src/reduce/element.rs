@@ -7,6 +7,7 @@ use num_complex::Complex;
 
 use super::folds::{Fold, Located, Moments, Nans, Own, Position, ShortMoments, ShortPosition, Spread};
 use super::number::{Addend, Float, Ordered};
+use super::scale::Scale;
 
 /// A type that can be reduced: `f32`, `f64`, `i8`, `u8`, `i16`, `u16`, `i32`, or a complex float.
 pub trait Element: Pod + Send + Sync + Debug + PartialEq + Arithmetic<Self::Sum, Self::Mean> {
@@ -55,10 +56,13 @@ pub trait Arithmetic<S, M: Float>: Sized {
     /// The fold behind the variance.
     type Moments<N: Nans<Self>>: Fold<Self, Total = Spread<M::Wide>> + Default;
     const IS_INTEGER: bool;
+    /// Whether it is made of `f64`, for which there is no wider float to fall back on.
+    const IS_DOUBLE: bool = !Self::IS_INTEGER && !M::IS_NARROW;
     /// The most elements whose total cannot wrap.
     const MOST: u64;
 
     fn float(self) -> M;
+    fn scaled(self, scale: Scale) -> Self;
     fn wide_term(self) -> Self::WideTerm;
     fn product(self, other: Self) -> Self::Product;
     fn wide_product(self, other: Self) -> Self::WideProduct;
@@ -87,6 +91,9 @@ macro_rules! float {
             #[inline(always)]
             fn float(self) -> Self {
                 self
+            }
+            fn scaled(self, scale: Scale) -> Self {
+                self.times(scale.factor())
             }
             #[inline(always)]
             fn wide_term(self) -> Total<Self> {
@@ -138,6 +145,9 @@ macro_rules! integer {
             #[inline(always)]
             fn float(self) -> f64 {
                 self.into()
+            }
+            fn scaled(self, _: Scale) -> Self {
+                self
             }
             #[inline(always)]
             fn wide_term(self) -> $term {

@@ -152,8 +152,11 @@ impl<'a, T: Element, F: Fold<T>, const FAST: bool> Engine<'a, T, F, FAST> {
     }
 
     /// One result after another, in a few hundred bytes of stack.
+    ///
+    /// # Safety
+    /// As for [`Self::nest`].
     #[inline(never)]
-    unsafe fn without_lanes<const N: usize>(&self, nest: &mut Nest, sink: &dyn Sink<F::Total, N>) {
+    pub unsafe fn without_lanes<const N: usize>(&self, nest: &mut Nest, sink: &dyn Sink<F::Total, N>) {
         let rows = nest.reduced.remove(0);
         let mut results = nest.kept.walk(nest.origin, 0);
         for _ in 0..nest.kept.count() {

@@ -4,14 +4,16 @@ use core::mem::MaybeUninit;
 use core::slice;
 use core::sync::atomic::{AtomicBool, Ordering};
 
+use super::custom::Custom;
 use super::element::Element;
 use super::engine::{CACHED_BYTES, Engine, Shared, Sink, put_each};
-use super::fields::Lanes;
-use super::folds::Fold;
+use super::fields::{Lanes, Whole};
+use super::folds::{Fold, Scaled, Scaling};
 use super::nest::{Grouping, Loop, Nest};
 use super::number::Float;
 use super::ops::{Reduction, TotalOf};
 use super::plan::MERGED_LANES;
+use super::scale::Scale;
 use crate::simd::prefetch_bytes;
 use crate::{Error, Level, ShapeError, Team, View};
 
@@ -24,9 +26,11 @@ const RESULTS_AHEAD_BYTES: usize = 4096;
 /// Extra lanes, so that a panel's arrays do not all start in the same cache set.
 const SKEW: usize = 16;
 
-/// Whether a total that is out of range calls for an error or for a second pass.
-pub const fn needs_range<T: Element, R: Reduction<T>>() -> bool {
-    R::ADDS && (T::IS_INTEGER || T::Mean::IS_NARROW)
+/// False for a total that calls for an error or for a second look, as it may have left its range.
+#[inline(always)]
+pub fn is_final<T: Element, R: Reduction<T>>(reduction: R, total: TotalOf<T, R>) -> bool {
+    let (fold, _) = reduction.folds();
+    !R::ADDS | (fold.is_in_range(total) & !fold.is_faint(total))
 }
 
 /// Refuses so many elements that a count or an integer total could wrap.
@@ -53,7 +57,9 @@ pub fn run<T: Element, R: Reduction<T>>(
 ) -> Result<(), Error> {
     let y = reduction.other().unwrap_or(x);
     if !core::ptr::addr_eq(x, y) {
-        x.shape().expect_rank("axes in the second view", y.rank())?;
+        if x.rank() != y.rank() {
+            return Err(ShapeError::RanksDiffer { first: x.rank(), second: y.rank() }.into());
+        }
         let mut axes = y.shape().dims().iter().zip(x.shape().dims()).enumerate();
         if let Some((axis, (&len, &wanted))) = axes.find(|(_, (len, wanted))| len != wanted) {
             return Err(ShapeError::Mismatch { axis, len, wanted }.into());
@@ -76,7 +82,23 @@ pub fn run<T: Element, R: Reduction<T>>(
     if const { R::ADDS && T::Mean::IS_NARROW } && !is_in_range {
         job.pass::<_, false>(wide_fold, team);
     }
+    if const { R::ADDS && T::IS_DOUBLE }
+        && !is_in_range
+        && (has_extremes(level, team, x)? || (R::Fold::IS_PAIRED && has_extremes(level, team, y)?))
+    {
+        job.scaled_pass(fold);
+    }
     check_range::<T>(is_in_range)
+}
+
+/// Whether any element could have sent a total out of range. NaN, infinity and zeros look the same
+/// in a total, and this quick read spares them the slow pass.
+fn has_extremes<T: Element>(level: Level, team: &dyn Team, view: &View<'_, T>) -> Result<bool, Error> {
+    let any = Custom::mapped(0, |x: T| u64::from(x.float().is_extreme()), |a, b| a | b);
+    let mut found = [MaybeUninit::new(0)];
+    run(level, team, view, Grouping::Axes(u32::MAX), any, &mut found)?;
+    // SAFETY: it was set from the start.
+    Ok(unsafe { found[0].assume_init() } != 0)
 }
 
 /// Views of one shape, not empty, and a place for the result of each of their groups.
@@ -126,6 +148,17 @@ impl<T: Element, R: Reduction<T>> Job<'_, T, R> {
             unsafe { engine.nest::<N>(nest, is_alone, team, &finisher) }
         });
     }
+
+    /// Sets every result from scaled totals. It is too rare to be worth lanes or threads.
+    #[cold]
+    fn scaled_pass(&self, fold: R::Fold) {
+        let engine = Engine::<T, _, false>::new(Scaling(fold), self.level, self.x, self.y);
+        Nest::for_each(self.x.layout(), self.y.layout(), self.grouping, R::Fold::IS_INDEXED, &mut |nest| {
+            let finisher = ScaledFinisher(Finisher { job: self, count: nest.reduced.count() });
+            // SAFETY: as in `pass_with`.
+            unsafe { engine.without_lanes(nest, &finisher) }
+        });
+    }
 }
 
 /// Turns totals of `count` elements into a job's results.
@@ -136,9 +169,27 @@ struct Finisher<'a, T, R: Reduction<T>, const FAST: bool> {
 
 impl<T: Element, R: Reduction<T>, const FAST: bool> Finisher<'_, T, R, FAST> {
     fn report(&self, is_in_range: bool) {
-        if needs_range::<T, R>() && !is_in_range {
+        if R::ADDS && !is_in_range {
             self.job.is_in_range.store(false, Ordering::Relaxed);
         }
+    }
+
+    /// # Safety
+    /// As for [`Sink::put`].
+    #[inline(always)]
+    unsafe fn write(&self, result: isize, total: TotalOf<T, R>, scale: Scale) {
+        // SAFETY: the caller's promise.
+        unsafe { self.job.places.0.offset(result).write(self.job.reduction.finish(total, self.count, scale)) }
+    }
+}
+
+/// A [`Finisher`] for totals that carry a scale.
+struct ScaledFinisher<'a, T, R: Reduction<T>>(Finisher<'a, T, R, false>);
+
+impl<T: Element, R: Reduction<T>> Sink<Whole<Scaled<TotalOf<T, R>>>, 1> for ScaledFinisher<'_, T, R> {
+    unsafe fn put(&self, result: isize, Whole(scaled): Whole<Scaled<TotalOf<T, R>>>) {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.write(result, scaled.total, scaled.scale) }
     }
 }
 
@@ -147,8 +198,8 @@ impl<T: Element, R: Reduction<T>, const FAST: bool, const N: usize> Sink<TotalOf
 {
     unsafe fn put(&self, result: isize, total: TotalOf<T, R>) {
         // SAFETY: the caller's promise.
-        unsafe { self.job.places.0.offset(result).write(self.job.reduction.finish(total, self.count)) }
-        self.report(self.job.reduction.folds().0.is_in_range(total));
+        unsafe { self.write(result, total, Scale::ONE) }
+        self.report(is_final(self.job.reduction, total));
     }
 
     unsafe fn put_line(&self, first: isize, line: Loop, totals: &Lanes<TotalOf<T, R>, N>) {
@@ -192,8 +243,8 @@ pub unsafe fn finish_lanes<T: Element, R: Reduction<T>, const N: usize>(
     for (lane, result) in results.iter_mut().enumerate() {
         // SAFETY: the caller's promise.
         let total = unsafe { totals.get(lane) };
-        result.write(reduction.finish(total, count));
-        is_in_range &= !needs_range::<T, R>() | reduction.folds().0.is_in_range(total);
+        result.write(reduction.finish(total, count, Scale::ONE));
+        is_in_range &= is_final(reduction, total);
     }
     is_in_range
 }

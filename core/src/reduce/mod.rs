@@ -21,6 +21,7 @@ mod panel;
 mod partial;
 mod plan;
 mod reducer;
+mod scale;
 mod small;
 
 pub use custom::Custom;

@@ -5,6 +5,7 @@ use core::ops::{Add, Mul, Sub};
 use num_complex::Complex;
 
 use super::fields::Fields;
+use super::scale::{ORDINARY, root_in_range};
 
 /// A real or complex floating-point number.
 pub trait Float:
@@ -26,6 +27,8 @@ pub trait Float:
     fn has_nan(self) -> bool;
     /// Not 0 below the sign bit if the number is narrow and not 0.
     fn trace(self) -> u32;
+    /// Whether a part is finite and not 0, but far from [`ORDINARY`] sizes.
+    fn is_extreme(self) -> bool;
 }
 
 /// A number that a block of terms is summed in, before it is widened.
@@ -40,6 +43,17 @@ pub trait Addend: Fields {
     fn widen(self) -> Self::Total;
     /// Whether this total is finite, or fits the 64 bits that it is returned in.
     fn is_in_range(self) -> bool;
+
+    /// A float times a power of two. Nothing else is ever scaled.
+    #[inline(always)]
+    fn times(self, _factor: f64) -> Self {
+        self
+    }
+    /// Whether this is a float with no part as large as `size`.
+    #[inline(always)]
+    fn is_below(self, _size: f64) -> bool {
+        false
+    }
 }
 
 /// A number that has a minimum and a maximum.
@@ -78,6 +92,14 @@ macro_rules! real {
             #[inline(always)]
             fn is_in_range(self) -> bool {
                 self.is_finite()
+            }
+            #[inline(always)]
+            fn times(self, factor: f64) -> Self {
+                (self.widen() * factor) as Self
+            }
+            #[inline(always)]
+            fn is_below(self, size: f64) -> bool {
+                self.widen().abs() < size
             }
         }
 
@@ -123,6 +145,10 @@ macro_rules! real {
             fn trace(self) -> u32 {
                 if Self::IS_NARROW { (self as f32).to_bits() } else { 0 }
             }
+            #[inline(always)]
+            fn is_extreme(self) -> bool {
+                (self != 0.0) & self.is_finite() & (self.is_below(1.0 / ORDINARY) | !self.is_below(ORDINARY))
+            }
         }
 
         impl Addend for Complex<$real> {
@@ -141,6 +167,14 @@ macro_rules! real {
             #[inline(always)]
             fn is_in_range(self) -> bool {
                 self.re.is_finite() & self.im.is_finite()
+            }
+            #[inline(always)]
+            fn times(self, factor: f64) -> Self {
+                Complex::new(self.re.times(factor), self.im.times(factor))
+            }
+            #[inline(always)]
+            fn is_below(self, size: f64) -> bool {
+                self.re.is_below(size) & self.im.is_below(size)
             }
         }
 
@@ -167,7 +201,8 @@ macro_rules! real {
             }
             #[inline(always)]
             fn abs(self) -> $real {
-                libm::sqrt(Float::norm_sqr(self.widen())) as $real
+                let square = |factor| Float::norm_sqr(self.widen().times(factor));
+                (if Self::IS_NARROW { libm::sqrt(square(1.0)) } else { root_in_range(square) }) as $real
             }
             #[inline(always)]
             fn has_nan(self) -> bool {
@@ -176,6 +211,10 @@ macro_rules! real {
             #[inline(always)]
             fn trace(self) -> u32 {
                 self.re.trace() | self.im.trace()
+            }
+            #[inline(always)]
+            fn is_extreme(self) -> bool {
+                self.re.is_extreme() | self.im.is_extreme()
             }
         }
     )*};

@@ -7,6 +7,7 @@ use super::folds::{
     Propagate, Skip, Spread, Squares, Values, WideProducts, WideValues,
 };
 use super::number::{Addend, Float};
+use super::scale::{Scale, root_in_range};
 use crate::View;
 
 /// Something that turns many elements of type `T` into one [`Output`](Self::Output).
@@ -27,9 +28,9 @@ pub trait Reduction<T>: Copy + Send + Sync {
 
     #[doc(hidden)]
     fn folds(self) -> (Self::Fold, Self::WideFold);
-    /// The result for `count` elements, at least one.
+    /// The result for `count` elements, at least one, that were multiplied by `scale`.
     #[doc(hidden)]
-    fn finish(self, total: TotalOf<T, Self>, count: usize) -> Self::Output;
+    fn finish(self, total: TotalOf<T, Self>, count: usize, scale: Scale) -> Self::Output;
     /// The result for no elements, if there is one.
     #[doc(hidden)]
     fn of_nothing(self) -> Option<Self::Output>;
@@ -53,7 +54,7 @@ pub struct SkipNan<R>(pub R);
 macro_rules! reduction {
     (
         $(#[$doc:meta])* $name:ident for $bound:ident, adds: $adds:literal $(, of nothing: $nothing:expr)?;
-        $fold:ty, $wide_fold:ty, |$total:pat_param, $count:pat_param| -> $output:ty $finish:block
+        $fold:ty, $wide_fold:ty, |$total:pat_param, $count:pat_param, $scale:pat_param| -> $output:ty $finish:block
     ) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default)]
@@ -75,7 +76,7 @@ macro_rules! reduction {
                 Default::default()
             }
             #[inline(always)]
-            fn finish(self, $total: TotalOf<T, Self>, $count: usize) -> $output $finish
+            fn finish(self, $total: TotalOf<T, Self>, $count: usize, $scale: Scale) -> $output $finish
             fn of_nothing(self) -> Option<$output> {
                 None $(.or(Some($nothing)))?
             }
@@ -92,8 +93,8 @@ macro_rules! reduction {
                 Default::default()
             }
             #[inline(always)]
-            fn finish(self, Both(total, nans): TotalOf<T, Self>, count: usize) -> Self::Output {
-                let result = Reduction::<T>::finish($name, total, count.wrapping_sub(nans));
+            fn finish(self, Both(total, nans): TotalOf<T, Self>, count: usize, scale: Scale) -> Self::Output {
+                let result = Reduction::<T>::finish($name, total, count.wrapping_sub(nans), scale);
                 (nans < count).then_some(result) $(.unwrap_or($nothing))?
             }
             fn of_nothing(self) -> Option<Self::Output> {
@@ -114,73 +115,81 @@ pub trait Recipe<T> {
 reduction! {
     /// The sum. Integers widen to 64 bits, and a sum that does not fit those is an error.
     Sum for Element, adds: true, of nothing: T::sum_of(Addend::ZERO);
-    Adding<Values, N>, Adding<WideValues, N>, |total, _| -> T::Sum { T::sum_of(total) }
+    Adding<Values, N>, Adding<WideValues, N>, |total, _, scale| -> T::Sum { T::sum_of(scale.undo(total, 1)) }
 }
 
 reduction! {
     /// The arithmetic mean.
     Mean for Element, adds: true;
-    Adding<Values, N>, Adding<WideValues, N>, |total, count| -> T::Mean { Float::narrow(mean::<T>(total, count)) }
+    Adding<Values, N>, Adding<WideValues, N>, |total, count, scale| -> T::Mean {
+        Float::narrow(scale.undo(mean::<T>(total, count), 1))
+    }
 }
 
 reduction! {
     /// The least element.
     Min for OrderedElement, adds: false;
-    Extreme<false, Plain, N>, Extreme<false, Plain, N>, |least, _| -> T { least }
+    Extreme<false, Plain, N>, Extreme<false, Plain, N>, |least, _, _| -> T { least }
 }
 
 reduction! {
     /// The greatest element.
     Max for OrderedElement, adds: false;
-    Extreme<true, Plain, N>, Extreme<true, Plain, N>, |greatest, _| -> T { greatest }
+    Extreme<true, Plain, N>, Extreme<true, Plain, N>, |greatest, _, _| -> T { greatest }
 }
 
 reduction! {
     /// The row-major position, among the reduced elements, of the first least one or the first NaN.
     ArgMin for OrderedElement, adds: false;
-    T::Position<false, N>, T::Position<false, N>, |least, _| -> usize { least.index }
+    T::Position<false, N>, T::Position<false, N>, |least, _, _| -> usize { least.index }
 }
 
 reduction! {
     /// The row-major position, among the reduced elements, of the first greatest one or the first NaN.
     ArgMax for OrderedElement, adds: false;
-    T::Position<true, N>, T::Position<true, N>, |greatest, _| -> usize { greatest.index }
+    T::Position<true, N>, T::Position<true, N>, |greatest, _, _| -> usize { greatest.index }
 }
 
 reduction! {
     /// The population variance: the mean of |x − mean|².
     Variance for Element, adds: true;
-    T::Moments<N>, Moments<Double, N>, |spread, _| -> T::Real { Float::narrow(spread.variance()) }
+    T::Moments<N>, Moments<Double, N>, |spread, _, scale| -> T::Real {
+        Float::narrow(scale.undo(spread.variance(), 2))
+    }
 }
 
 reduction! {
     /// The square root of the [`Variance`].
     StdDev for Element, adds: true;
-    T::Moments<N>, Moments<Double, N>, |spread, _| -> T::Real { root(spread.variance()) }
+    T::Moments<N>, Moments<Double, N>, |spread, _, scale| -> T::Real { root(spread.variance(), scale) }
 }
 
 reduction! {
     /// The root of the mean of |x|².
     Rms for Element, adds: true;
-    Adding<Squares<Own>, N>, Adding<Squares<Double>, N>, |total, count| -> T::Real { root(total / count as f64) }
+    Adding<Squares<Own>, N>, Adding<Squares<Double>, N>, |total, count, scale| -> T::Real {
+        root(total / count as f64, scale)
+    }
 }
 
 reduction! {
     /// The sum of |x|.
     NormL1 for Element, adds: true, of nothing: <T::Real as Addend>::ZERO;
-    Adding<Absolute<Own>, N>, Adding<Absolute<Double>, N>, |total, _| -> T::Real { Float::narrow(total) }
+    Adding<Absolute<Own>, N>, Adding<Absolute<Double>, N>, |total, _, scale| -> T::Real {
+        Float::narrow(scale.undo(total, 1))
+    }
 }
 
 reduction! {
     /// The root of the sum of |x|².
     NormL2 for Element, adds: true, of nothing: <T::Real as Addend>::ZERO;
-    Adding<Squares<Own>, N>, Adding<Squares<Double>, N>, |total, _| -> T::Real { root(total) }
+    Adding<Squares<Own>, N>, Adding<Squares<Double>, N>, |total, _, scale| -> T::Real { root(total, scale) }
 }
 
 reduction! {
     /// The greatest |x|, or 0 for no elements.
     NormMax for Element, adds: false, of nothing: <T::Real as Addend>::ZERO;
-    Extreme<true, Magnitude, N>, Extreme<true, Magnitude, N>, |greatest, _| -> T::Real { greatest }
+    Extreme<true, Magnitude, N>, Extreme<true, Magnitude, N>, |greatest, _, _| -> T::Real { greatest }
 }
 
 reduction! {
@@ -188,8 +197,8 @@ reduction! {
     AllStats for OrderedElement, adds: true;
     Both<Both<Adding<Values, N>, T::Moments<N>>, Both<T::Position<false, N>, T::Position<true, N>>>,
     Both<Both<Adding<WideValues, N>, Moments<Double, N>>, Both<T::Position<false, N>, T::Position<true, N>>>,
-    |Both(Both(total, spread), Both(least, greatest)), count| -> Stats<T> {
-        Stats::new(count, total, spread, least, greatest)
+    |Both(Both(total, spread), Both(least, greatest)), count, scale| -> Stats<T> {
+        Stats::new(count, total, spread, least, greatest, scale)
     }
 }
 
@@ -199,8 +208,8 @@ fn mean<T: Element>(total: Total<T::Term>, count: usize) -> <T::Mean as Float>::
 }
 
 #[inline(always)]
-fn root<R: Float<Wide = f64>>(square: f64) -> R {
-    R::narrow(libm::sqrt(square))
+fn root<R: Float<Wide = f64>>(square: f64, scale: Scale) -> R {
+    R::narrow(scale.undo(libm::sqrt(square), 1))
 }
 
 /// What [`AllStats`] finds.
@@ -237,18 +246,21 @@ impl<T: OrderedElement> Stats<T> {
         spread: Spread<<T::Mean as Float>::Wide>,
         least: Located<T, usize>,
         greatest: Located<T, usize>,
+        scale: Scale,
     ) -> Self {
         let (mean, variance) = (mean::<T>(total, count), spread.variance());
         // An infinite element leaves no variance, but its square is still infinite.
         let is_infinite = |x: T| x.float().abs().widen() == f64::INFINITY;
         let has_infinity = is_infinite(least.value) | is_infinite(greatest.value);
+        let square = |factor: f64| variance * factor * factor + mean.times(factor).norm_sqr();
+        let rms = if T::IS_DOUBLE { root_in_range(square) } else { libm::sqrt(square(1.0)) };
         Self {
             count,
-            sum: T::sum_of(total),
-            mean: Float::narrow(mean),
-            variance: Float::narrow(variance),
-            std_dev: root(variance),
-            rms: root(if has_infinity { f64::INFINITY } else { variance + mean.norm_sqr() }),
+            sum: T::sum_of(scale.undo(total, 1)),
+            mean: Float::narrow(scale.undo(mean, 1)),
+            variance: Float::narrow(scale.undo(variance, 2)),
+            std_dev: root(variance, scale),
+            rms: Float::narrow(if has_infinity { f64::INFINITY } else { scale.undo(rms, 1) }),
             min: least.value,
             max: greatest.value,
             argmin: least.index,
@@ -281,8 +293,8 @@ impl<T: Element> Reduction<T> for Dot<'_, T> {
         Default::default()
     }
     #[inline(always)]
-    fn finish(self, total: Total<T::Product>, _: usize) -> T::Sum {
-        T::dot_of(total)
+    fn finish(self, total: Total<T::Product>, _: usize, scale: Scale) -> T::Sum {
+        T::dot_of(scale.undo(total, 2))
     }
     fn of_nothing(self) -> Option<T::Sum> {
         Some(T::dot_of(Addend::ZERO))

@@ -3,9 +3,10 @@
 use core::fmt;
 
 use super::element::Element;
-use super::folds::Fold;
+use super::folds::{Fold, Scaled};
 use super::job::{check_count, check_range};
 use super::ops::{Reduction, TotalOf};
+use super::scale::Scale;
 use crate::{Error, View};
 
 /// Stops a reduction before its last step, so that it gives a [`Partial`].
@@ -27,7 +28,7 @@ pub struct Unfinished<R>(pub R);
 #[derive(Clone, Copy)]
 pub struct Partial<T, R: Reduction<T>> {
     reduction: R,
-    total: Option<TotalOf<T, R>>,
+    total: Option<Scaled<TotalOf<T, R>>>,
     /// Stops at `usize::MAX`, which `finish` refuses.
     count: usize,
 }
@@ -46,18 +47,24 @@ impl<T: Element, R: Reduction<T>> Partial<T, R> {
     /// Takes in the elements that follow these. Their indices go on from this one's count.
     pub fn merge(&mut self, later: &Self) {
         let (fold, _) = self.reduction.folds();
-        if let Some(next) = later.total.map(|total| fold.place(total, self.count, 1)) {
-            self.total = Some(self.total.map_or(next, |total| fold.merge(total, next)));
+        if let Some(next) = later.total.map(|total| total.place(fold, self.count, 1)) {
+            self.total = Some(match self.total {
+                None => next,
+                Some(earlier) if const { R::ADDS && T::IS_DOUBLE } => earlier.merge(fold, next),
+                Some(earlier) => Scaled { total: fold.merge(earlier.total, next.total), ..earlier },
+            });
             self.count = self.count.saturating_add(later.count);
         }
     }
 
     /// The result for all the elements so far.
     pub fn finish(&self) -> Result<R::Output, Error> {
-        let Some(total) = self.total else { return self.reduction.of_nothing().ok_or(Error::Empty) };
+        let Some(Scaled { total, scale }) = self.total else {
+            return self.reduction.of_nothing().ok_or(Error::Empty);
+        };
         check_count::<T, R>(self.count)?;
         check_range::<T>(self.reduction.folds().0.is_in_range(total))?;
-        Ok(self.reduction.finish(total, self.count))
+        Ok(self.reduction.finish(total, self.count, scale))
     }
 }
 
@@ -79,8 +86,8 @@ impl<T: Element, R: Reduction<T>> Reduction<T> for Unfinished<R> {
         self.0.folds()
     }
     #[inline(always)]
-    fn finish(self, total: TotalOf<T, R>, count: usize) -> Partial<T, R> {
-        Partial { reduction: self.0, total: Some(total), count }
+    fn finish(self, total: TotalOf<T, R>, count: usize, scale: Scale) -> Partial<T, R> {
+        Partial { reduction: self.0, total: Some(Scaled { total, scale }), count }
     }
     fn of_nothing(self) -> Option<Partial<T, R>> {
         Some(Partial::new(self.0))

@@ -6,11 +6,12 @@ use super::element::Element;
 use super::engine::{Engine, TINY};
 use super::fields::Lanes;
 use super::folds::Fold;
-use super::job::{finish_lanes, needs_range};
+use super::job::{finish_lanes, is_final};
 use super::kernels::{Rows, fold_columns, fold_line, fold_runs, merge_rows, run_lanes};
 use super::nest::{Loop, Offsets};
 use super::ops::Reduction;
 use super::plan::TASK_ELEMENTS;
+use super::scale::Scale;
 use crate::simd::{HAS_VECTORS, PACK_BYTES, PackBuffer, Strided, pack};
 
 /// The most results of a small matrix.
@@ -47,7 +48,7 @@ pub unsafe fn slice<T: Element, R: Reduction<T>>(
             },
         )
     };
-    (!needs_range::<T, R>() || fold.is_in_range(total)).then(|| reduction.finish(total, len))
+    is_final(reduction, total).then(|| reduction.finish(total, len, Scale::ONE))
 }
 
 /// Reduces one axis of a matrix. False if it needs the full path.
@@ -70,8 +71,8 @@ pub unsafe fn matrix<T: Element, R: Reduction<T>>(
         for (lane, result) in results.iter_mut().enumerate() {
             // SAFETY: these are the elements of one row or one column.
             let total = unsafe { fold_line(fold, engine.rows(Offsets::elements(lane * lane_stride), line)) };
-            is_in_range &= !needs_range::<T, R>() || fold.is_in_range(total);
-            result.write(reduction.finish(total, len));
+            is_in_range &= is_final(reduction, total);
+            result.write(reduction.finish(total, len, Scale::ONE));
         }
         return is_in_range;
     }

@@ -2,15 +2,18 @@
 
 mod extreme;
 mod moments;
+mod scaled;
 mod sum;
 
 pub use extreme::{Extreme, Located, Magnitude, Plain, Position, ShortPosition};
 pub use moments::{Moments, ShortMoments, Spread};
+pub use scaled::{Scaled, Scaling};
 pub use sum::{Absolute, Adding, Products, Squares, Values, WideProducts, WideValues};
 
 use super::element::Element;
 use super::fields::{Both, Fields};
 use super::number::Float;
+use super::scale::Scale;
 
 /// A reduction in two levels: a block of rows is folded in narrow types, and blocks merge in wide ones.
 pub trait Fold<T>: Copy + Send + Sync {
@@ -51,6 +54,30 @@ pub trait Fold<T>: Copy + Send + Sync {
     fn is_in_range(self, _total: Self::Total) -> bool {
         true
     }
+
+    /// Whether a sum of products is so small that underflow may have changed it.
+    #[inline(always)]
+    fn is_faint(self, _total: Self::Total) -> bool {
+        false
+    }
+
+    /// The total of one element. What a fold adds up is multiplied by `scale` first.
+    fn one_scaled(self, x: T, y: T, _scale: Scale) -> Self::Total
+    where
+        T: Copy,
+    {
+        one(self, x, y)
+    }
+
+    /// Takes a total from one scale to another.
+    fn rescale(self, total: Self::Total, _from: Scale, _to: Scale) -> Self::Total {
+        total
+    }
+}
+
+/// The total of one element.
+fn one<T: Copy, F: Fold<T>>(fold: F, x: T, y: T) -> F::Total {
+    fold.close(fold.step(fold.start(x), [x], [y], 0, 0), 1)
 }
 
 /// Merges `R` leaves pairwise, each with a later one on its right. `R` is at most 8.
@@ -186,6 +213,16 @@ impl<T: Copy, A: Fold<T>, B: Fold<T>> Fold<T> for Both<A, B> {
     #[inline(always)]
     fn is_in_range(self, total: Self::Total) -> bool {
         self.0.is_in_range(total.0) & self.1.is_in_range(total.1)
+    }
+    #[inline(always)]
+    fn is_faint(self, total: Self::Total) -> bool {
+        self.0.is_faint(total.0) | self.1.is_faint(total.1)
+    }
+    fn one_scaled(self, x: T, y: T, scale: Scale) -> Self::Total {
+        Both(self.0.one_scaled(x, y, scale), self.1.one_scaled(x, y, scale))
+    }
+    fn rescale(self, total: Self::Total, from: Scale, to: Scale) -> Self::Total {
+        Both(self.0.rescale(total.0, from, to), self.1.rescale(total.1, from, to))
     }
 }
 

@@ -5,10 +5,11 @@
 //! the rule of Chan, Golub and LeVeque.
 
 use super::sum::SquareSum;
-use super::{Fold, Nans, Precision, tree};
+use super::{Fold, Nans, Precision, one, tree};
 use crate::reduce::element::Element;
 use crate::reduce::fields::{Both, Fields, several_fields};
 use crate::reduce::number::{Addend, Float};
+use crate::reduce::scale::{LEAST_SAFE, ORDINARY, Scale};
 
 /// The fold behind the variance.
 #[derive(Clone, Copy, Default)]
@@ -118,7 +119,29 @@ impl<T: Element, P: Precision<T>, N: Nans<T>> Fold<T> for Moments<P, N> {
 
     #[inline(always)]
     fn is_in_range(self, total: Self::Total) -> bool {
-        total.squares.is_finite()
+        // A merge with skipped NaNs does no arithmetic that would show an infinite pivot.
+        total.squares.is_finite() & (!(T::IS_DOUBLE && N::ARE_SKIPPED) | total.pivot.is_in_range())
+    }
+
+    /// Numbers near a larger pivot differ by too much to underflow, so their 0 is a true one. That
+    /// does not hold for complex numbers, which may differ in their smaller part alone.
+    #[inline(always)]
+    fn is_faint(self, total: Self::Total) -> bool {
+        let is_complex = size_of::<T::Mean>() > size_of::<T::Real>();
+        T::IS_DOUBLE & (total.squares < LEAST_SAFE) & (is_complex | total.pivot.is_below(1.0 / ORDINARY))
+    }
+
+    fn one_scaled(self, x: T, y: T, scale: Scale) -> Self::Total {
+        one(self, x.scaled(scale), y)
+    }
+
+    fn rescale(self, total: Self::Total, from: Scale, to: Scale) -> Self::Total {
+        Spread {
+            count: total.count,
+            pivot: from.convert(total.pivot, 1, to),
+            excess: from.convert(total.excess, 1, to),
+            squares: from.convert(total.squares, 2, to),
+        }
     }
 }
 

@@ -1,14 +1,20 @@
 //! Sums of values, magnitudes, squares and products.
 
-use super::{Fold, Nans, Precision, tree};
+use super::{Fold, Nans, Precision, one, tree};
 use crate::reduce::element::{Element, Total};
 use crate::reduce::fields::{Fields, several_fields};
 use crate::reduce::number::{Addend, Float};
+use crate::reduce::scale::{LEAST_SAFE, Scale};
+
+/// Above this, 10¹⁴ products of `f32` lose less than one rounding to underflow.
+const LEAST_SAFE_NARROW_DOT: f64 = 1e-24;
 
 /// What a sum adds for each element.
 pub trait Term<T>: Copy + Default + Send + Sync {
     type Addend: Addend;
     const IS_PAIRED: bool = false;
+    /// How many elements are multiplied in a term.
+    const DEGREE: u8;
 
     fn of(x: T, y: T) -> Self::Addend;
 }
@@ -47,16 +53,32 @@ impl<T: Element, K: Term<T>, N: Nans<T>> Fold<T> for Adding<K, N> {
     fn is_in_range(self, total: Self::Total) -> bool {
         total.is_in_range()
     }
+    #[inline(always)]
+    fn is_faint(self, total: Self::Total) -> bool {
+        match (K::DEGREE == 2 && !T::IS_INTEGER, T::Mean::IS_NARROW) {
+            (false, _) => false,
+            (true, false) => total.is_below(LEAST_SAFE),
+            // Squares of `f32` notice it themselves.
+            (true, true) => K::IS_PAIRED && total.is_below(LEAST_SAFE_NARROW_DOT),
+        }
+    }
+    fn one_scaled(self, x: T, y: T, scale: Scale) -> Self::Total {
+        one(self, x.scaled(scale), y.scaled(scale))
+    }
+    fn rescale(self, total: Self::Total, from: Scale, to: Scale) -> Self::Total {
+        from.convert(total, K::DEGREE, to)
+    }
 }
 
 macro_rules! term {
-    ($name:ident $(<$precision:ident>)?, $paired:literal, |$x:ident, $y:pat_param| -> $addend:ty $of:block) => {
+    ($name:ident $(<$precision:ident>)?, $paired:literal, $degree:literal, |$x:ident, $y:pat_param| -> $addend:ty $of:block) => {
         #[derive(Clone, Copy, Default)]
         pub struct $name$(<$precision>($precision))?;
 
         impl<T: Element $(, $precision: Precision<T>)?> Term<T> for $name$(<$precision>)? {
             type Addend = $addend;
             const IS_PAIRED: bool = $paired;
+            const DEGREE: u8 = $degree;
 
             #[inline(always)]
             fn of($x: T, $y: T) -> $addend $of
@@ -64,12 +86,12 @@ macro_rules! term {
     };
 }
 
-term!(Values, false, |x, _| -> T::Term { x.into() });
-term!(WideValues, false, |x, _| -> T::WideTerm { x.wide_term() });
-term!(Products, true, |x, y| -> T::Product { x.product(y) });
-term!(WideProducts, true, |x, y| -> T::WideProduct { x.wide_product(y) });
-term!(Absolute<P>, false, |x, _| -> <P::Float as Float>::Real { P::float(x).abs() });
-term!(Squares<P>, false, |x, _| -> SquareSum<<P::Float as Float>::Real> { SquareSum::of(P::float(x)) });
+term!(Values, false, 1, |x, _| -> T::Term { x.into() });
+term!(WideValues, false, 1, |x, _| -> T::WideTerm { x.wide_term() });
+term!(Products, true, 2, |x, y| -> T::Product { x.product(y) });
+term!(WideProducts, true, 2, |x, y| -> T::WideProduct { x.wide_product(y) });
+term!(Absolute<P>, false, 1, |x, _| -> <P::Float as Float>::Real { P::float(x).abs() });
+term!(Squares<P>, false, 2, |x, _| -> SquareSum<<P::Float as Float>::Real> { SquareSum::of(P::float(x)) });
 
 /// A sum of squares that notices when they were too small for `f32`.
 #[derive(Clone, Copy)]
