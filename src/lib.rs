@@ -26,7 +26,9 @@ pub use spectile_core::{
 #[cfg(feature = "std")]
 pub use spectile_std::reduce;
 #[cfg(feature = "files")]
-pub use spectile_std::{Array, Figure, FileError, Format, Recorded, Recording, Summary, open, open_as, read};
+pub use spectile_std::{
+    Array, Figure, FileError, Format, Recorded, Recording, Summaries, Summary, open, open_as, read,
+};
 #[cfg(feature = "std")]
 pub use spectile_std::{Cpu, Plan, Ready, Signal, Threads, best_level, bins, levels, peaks};
 

@@ -52,10 +52,10 @@ pub struct BinsCommand {
 #[derive(Args)]
 #[command(mut_arg("channel", |channel| channel.help("One channel, counting from 0 [default: each]")))]
 pub struct StatsCommand {
-    /// Reduce only these axes; -1 is the last. A recording is samples × channels
+    /// Reduce only these axes of the file's shape; -1 is the last. A recording is samples × channels
     #[arg(long, value_name = "A", value_delimiter = ',', allow_hyphen_values = true)]
     pub axis: Vec<isize>,
-    /// Leave NaN out, where it would otherwise make every figure NaN
+    /// Leave NaN out, where it would otherwise make every figure NaN; for real data only
     #[arg(long)]
     pub skip_nan: bool,
     #[command(flatten)]

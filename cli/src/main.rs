@@ -6,7 +6,8 @@ mod spectrum;
 mod stats;
 mod table;
 
-use std::io::{self, Write};
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use args::{Arguments, Command};
@@ -16,12 +17,12 @@ use clap::Parser;
 type Failure = String;
 
 fn main() -> ExitCode {
-    let output = match Arguments::parse().command {
-        Command::Peaks(command) => spectrum::peaks(&command),
-        Command::Bins(command) => spectrum::bins(&command),
-        Command::Stats(command) => stats::stats(&command),
+    let outcome = match Arguments::parse().command {
+        Command::Peaks(command) => spectrum::peaks(&command).and_then(print),
+        Command::Bins(command) => spectrum::bins(&command).and_then(print),
+        Command::Stats(command) => stats::stats(&command).and_then(print),
     };
-    match output.and_then(|text| print(&text)) {
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
             eprintln!("error: {failure}");
@@ -30,8 +31,9 @@ fn main() -> ExitCode {
     }
 }
 
-fn print(text: &str) -> Result<(), Failure> {
-    match writeln!(io::stdout(), "{text}") {
+fn print(output: impl Display) -> Result<(), Failure> {
+    let mut stdout = BufWriter::new(io::stdout().lock());
+    match writeln!(stdout, "{output}").and_then(|()| stdout.flush()) {
         // A reader that has seen enough, such as `head`, is no failure.
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(format!("could not write the result: {error}"))

@@ -1,13 +1,13 @@
 //! The `stats` command.
 
+use std::fmt;
 use std::time::Instant;
 
-use serde_json::{Map, Value, json};
-use spectile::reduce::Tensor;
-use spectile::{Array, Axis, Device, Error, Figure, Shape, Summary};
+use serde_json::json;
+use spectile::{Array, Axis, Device, Error, Figure, Shape, Summaries, Summary};
 
 use crate::Failure;
-use crate::args::StatsCommand;
+use crate::args::{Common, StatsCommand};
 use crate::table::{significant, table};
 
 const NAMES: [&str; 9] = ["count", "sum", "mean", "variance", "rms", "min", "max", "argmin", "argmax"];
@@ -15,47 +15,104 @@ const NAMES: [&str; 9] = ["count", "sum", "mean", "variance", "rms", "min", "max
 /// The most rows of a table; `--json` has no limit.
 const MOST_ROWS: usize = 1000;
 
-pub fn stats(command: &StatsCommand) -> Result<String, Failure> {
+/// A finished job. It is written out figure by figure, so that the text is never held whole.
+pub struct Report<'a> {
+    common: &'a Common,
+    array: Array,
+    axes: Vec<Axis>,
+    results: Summaries,
+    seconds: f64,
+}
+
+pub fn stats(command: &StatsCommand) -> Result<Report<'_>, Failure> {
     let common = &command.common;
     let (host, mut array) = (common.cpu()?.reducer(), common.array()?);
+    let mut axes = axes(command, &array).map_err(|error| common.failure(error))?;
     if let Some(channel) = common.channel {
         array = array.into_channel(channel).map_err(|error| common.failure(error))?;
+        // Axes are those of the file. With one channel left, reducing over channels changes nothing.
+        axes.retain(|&axis| axis != Axis(1));
     }
-    let axes = axes(command, &array).map_err(|error| common.failure(error))?;
     let start = Instant::now();
-    let results = within_cap(array.shape(), &axes, common.max_memory)
-        .and_then(|()| array.stats(&host, &axes, command.skip_nan))
-        .map_err(|error| common.failure(error))?;
-    let seconds = start.elapsed().as_secs_f64();
-
-    if common.json {
-        return Ok(json(&results, common.channel, seconds));
-    }
-    let by_channel = array.is_recording() && array.shape().rank() == 2 && axes == [Axis(0)];
-    let rows = results.iter().take(MOST_ROWS).enumerate().map(|(position, summary)| {
-        let figures = figures(summary);
-        std::array::from_fn(|column| {
-            if column == 0 { index(results.shape(), position) } else { text(figures[column - 1]) }
+    let results = array
+        .stats_memory(&axes, command.skip_nan)
+        .and_then(|needed| match common.max_memory {
+            Some(given) if given < needed => Err(Error::TooLittleMemory { needed, given }),
+            _ => array.stats(&host, &axes, command.skip_nan),
         })
-    });
-    let headings: [_; 10] = std::array::from_fn(|column| match column {
-        0 if by_channel => "channel",
-        0 => "index",
-        _ => NAMES[column - 1],
-    });
-    Ok(format!(
-        "{}: {}shape {}\non {} in {:.3} ms\n\n{}{}",
-        common.name(),
-        common.channel.map_or(String::new(), |channel| format!("channel {channel}, ")),
-        array.shape(),
-        Device::Cpu,
-        1e3 * seconds,
-        table(headings, rows),
-        match results.len().saturating_sub(MOST_ROWS) {
-            0 => String::new(),
-            more => format!("\n{more} more rows; --json gives them all"),
-        },
-    ))
+        .map_err(|error| match error {
+            // The usual advice, to set a cap, would not make the results any smaller.
+            Error::OutOfMemory { bytes } => {
+                common.failure(format!("could not allocate {bytes} bytes for the results; reduce more axes"))
+            }
+            _ => common.failure(error),
+        })?;
+    Ok(Report { common, array, axes, results, seconds: start.elapsed().as_secs_f64() })
+}
+
+impl fmt::Display for Report<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.common.json { self.write_json(f) } else { self.write_table(f) }
+    }
+}
+
+impl Report<'_> {
+    fn write_json(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, r#"{{"device":{},"seconds":{}"#, json!(Device::Cpu.to_string()), json!(self.seconds))?;
+        if let Some(channel) = self.common.channel {
+            write!(f, r#","channel":{channel}"#)?;
+        }
+        let shape = self.results.shape();
+        let (open, close) = if shape.rank() == 0 { ("", "") } else { ("[", "]") };
+        if shape.rank() > 0 {
+            write!(f, r#","shape":{}"#, json!(shape.dims()))?;
+        }
+        for (column, name) in NAMES.into_iter().enumerate() {
+            write!(f, r#","{name}":{open}"#)?;
+            for (position, summary) in self.results.iter().enumerate() {
+                f.write_str(if position == 0 { "" } else { "," })?;
+                write_value(f, figures(&summary)[column])?;
+            }
+            f.write_str(close)?;
+        }
+        f.write_str("}")
+    }
+
+    fn write_table(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { common, array, axes, results, seconds } = self;
+        let by_channel = array.is_recording() && array.shape().rank() == 2 && *axes == [Axis(0)];
+        let rows = results.iter().take(MOST_ROWS).enumerate().map(|(position, summary)| {
+            let figures = figures(&summary);
+            std::array::from_fn(|column| match column.checked_sub(1).map(|at| (NAMES[at], figures[at])) {
+                None => index(results.shape(), position),
+                // An element of the data gets the digits that tell it from its neighbours.
+                Some(("min" | "max", Some(Figure::Real(value)))) => match array.is_single_precision() {
+                    true => format!("{:?}", value as f32),
+                    false => format!("{value:?}"),
+                },
+                Some((_, figure)) => text(figure),
+            })
+        });
+        let headings: [_; 10] = std::array::from_fn(|column| match column {
+            0 if by_channel => "channel",
+            0 => "index",
+            _ => NAMES[column - 1],
+        });
+        write!(
+            f,
+            "{}: {}shape {}\non {} in {:.3} ms\n\n{}",
+            common.name(),
+            common.channel.map_or(String::new(), |channel| format!("channel {channel}, ")),
+            array.shape(),
+            Device::Cpu,
+            1e3 * seconds,
+            table(headings, rows),
+        )?;
+        match results.shape().len().saturating_sub(MOST_ROWS) {
+            0 => Ok(()),
+            more => write!(f, "\n{more} more rows; --json gives them all"),
+        }
+    }
 }
 
 /// The axes named, or else a recording's samples or a tensor's every axis.
@@ -71,13 +128,9 @@ fn axes(command: &StatsCommand, array: &Array) -> Result<Vec<Axis>, String> {
             .map(Axis)
             .ok_or(format!("there is no axis {axis} in its shape, {}", array.shape()))
     };
-    command.axis.iter().map(from_either_end).collect()
-}
-
-/// The results are all that a reduction allocates. Each is held in up to three forms on its way.
-fn within_cap(shape: &Shape, axes: &[Axis], cap: Option<usize>) -> Result<(), Error> {
-    let needed = shape.without(axes)?.len().saturating_mul(3 * size_of::<Summary>());
-    cap.filter(|&given| given < needed).map_or(Ok(()), |given| Err(Error::TooLittleMemory { needed, given }))
+    let axes = command.axis.iter().map(from_either_end).collect::<Result<Vec<_>, _>>()?;
+    array.shape().without(&axes).map_err(|error| error.to_string())?;
+    Ok(axes)
 }
 
 /// In the order of [`NAMES`].
@@ -96,24 +149,7 @@ fn figures(summary: &Summary) -> [Option<Figure>; 9] {
     ]
 }
 
-fn json(results: &Tensor<Summary>, channel: Option<usize>, seconds: f64) -> String {
-    let mut object = Map::from_iter([
-        ("device".into(), json!(Device::Cpu.to_string())),
-        ("seconds".into(), json!(seconds)),
-    ]);
-    object.extend(channel.map(|channel| ("channel".into(), json!(channel))));
-    let is_scalar = results.shape().rank() == 0;
-    if !is_scalar {
-        object.insert("shape".into(), json!(results.shape().dims()));
-    }
-    for (column, name) in NAMES.into_iter().enumerate() {
-        let mut values = results.iter().map(|summary| value(figures(summary)[column]));
-        object.insert(name.into(), if is_scalar { values.next().into() } else { values.collect() });
-    }
-    Value::Object(object).to_string()
-}
-
-fn value(figure: Option<Figure>) -> Value {
+fn write_value(f: &mut fmt::Formatter<'_>, figure: Option<Figure>) -> fmt::Result {
     let real = |value: f64| match value {
         f64::INFINITY => json!("Infinity"),
         f64::NEG_INFINITY => json!("-Infinity"),
@@ -121,10 +157,10 @@ fn value(figure: Option<Figure>) -> Value {
         _ => json!(value),
     };
     match figure {
-        None => Value::Null,
-        Some(Figure::Integer(value)) => json!(value),
-        Some(Figure::Real(value)) => real(value),
-        Some(Figure::Complex(value)) => json!({"re": real(value.re), "im": real(value.im)}),
+        None => f.write_str("null"),
+        Some(Figure::Integer(value)) => write!(f, "{value}"),
+        Some(Figure::Real(value)) => write!(f, "{}", real(value)),
+        Some(Figure::Complex(value)) => write!(f, r#"{{"re":{},"im":{}}}"#, real(value.re), real(value.im)),
     }
 }
 

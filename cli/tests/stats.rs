@@ -1,7 +1,7 @@
 //! The `stats` command, on files that are piped to it.
 
 use std::io::Write;
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 
 use serde_json::{Value, json};
 
@@ -16,14 +16,18 @@ fn floats(shape: &str, values: &[f32]) -> Vec<u8> {
     npy("<f4", false, shape, values.iter().flat_map(|value| value.to_le_bytes()))
 }
 
-fn run(file: &[u8], options: &str) -> Output {
+fn start(file: &[u8], options: &str) -> Child {
     let mut command = Command::new(env!("CARGO_BIN_EXE_spectile"));
     command.args(["stats", "-"]).args(options.split_whitespace());
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     // The program may refuse its options before it reads.
     let _ = child.stdin.take().unwrap().write_all(file);
-    child.wait_with_output().unwrap()
+    child
+}
+
+fn run(file: &[u8], options: &str) -> Output {
+    start(file, options).wait_with_output().unwrap()
 }
 
 /// Checks the fields that `expected` has.
@@ -103,6 +107,78 @@ fn complex_data_has_no_extremes() {
 }
 
 #[test]
+fn wide_integers_are_exact() {
+    let signed = |shape, values: &[i64]| npy("<i8", true, shape, values.iter().flat_map(|x| x.to_le_bytes()));
+    assert_fields(&signed("(4,)", &[1 << 53, 1, 1, -1 << 53]), "", json!({"sum": 2, "mean": 0.5}));
+    let expected = json!({"argmin": 1, "min": i64::MAX - 1, "sum": u64::MAX - 2, "variance": 0.25});
+    assert_fields(&signed("(2,)", &[i64::MAX, i64::MAX - 1]), "", expected);
+    // The rows are [1, 7, 7] and [-5, -8, -2], past an offset that does or does not fit 32 bits.
+    for offset in [0, -1 << 60] {
+        let file = signed("(2, 3)", &[1, -5, 7, -8, 7, -2].map(|value| value + offset));
+        let expected =
+            json!({"sum": [3 * offset + 15, 3 * offset - 15], "variance": [8.0, 6.0], "argmax": [1, 2]});
+        assert_fields(&file, "--axis 1", expected);
+        assert_fields(&file, "--axis 0", json!({"min": [offset - 5, offset - 8, offset - 2]}));
+        assert_fields(&file, "--axis 1,0", json!({"argmin": 4, "argmax": 1}));
+        assert_fields(&file, "--channel 2", json!({"sum": 2 * offset + 5}));
+    }
+
+    let loudest = f64::from(u32::MAX);
+    let expected = json!({"sum": 3_000_001 * u64::from(u32::MAX), "mean": loudest, "rms": loudest});
+    assert_fields(&npy("<u4", false, "(3000001,)", vec![255; 4 * 3_000_001]), "", expected);
+    let text = String::from_utf8(run(&npy(">u8", false, "(3,)", [255; 24]), "--json").stdout).unwrap();
+    assert!(text.contains(&format!(r#""sum":{},"#, 3 * u128::from(u64::MAX))), "{text}");
+}
+
+#[test]
+fn the_table_prints_extremes_that_read_back() {
+    let extremes = |file: &[u8]| {
+        let text = String::from_utf8(run(file, "").stdout).unwrap();
+        text.lines().last().unwrap().split_whitespace().skip(6).take(2).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(extremes(&floats("(2,)", &[1_000_000.5, 1_000_001.5])), "1000000.5 1000001.5");
+    assert_eq!(extremes(&floats("(2,)", &[0.1, 3e38])), "0.1 3e38");
+    let doubles = npy("<f8", false, "(2,)", [0.3, 0.1 + 0.2].into_iter().flat_map(f64::to_le_bytes));
+    assert_eq!(extremes(&doubles), "0.3 0.30000000000000004");
+}
+
+#[test]
+fn a_channel_leaves_the_axes_their_numbers() {
+    let file = floats("(2, 3)", &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
+    for axis in ["1", "-1"] {
+        assert_fields(&file, &format!("--channel 1 --axis {axis}"), json!({"shape": [2], "sum": [2.0, 5.0]}));
+    }
+    for axis in ["0", "-2", "0,1"] {
+        assert_fields(&file, &format!("--channel 1 --axis {axis}"), json!({"shape": null, "sum": 7.0}));
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn json_stays_within_the_memory_that_the_job_asks_for() {
+    use std::io::Read;
+
+    /// The program itself, and its stacks.
+    const SLACK: usize = 16 << 20;
+    let results = 500_000;
+    let file = npy("<c8", false, &format!("(2, {results})"), vec![0x3f; 16 * results]);
+    let refusal = String::from_utf8(run(&file, "--axis 0 --max-memory 1").stderr).unwrap();
+    let needed: usize = refusal.split_whitespace().find_map(|word| word.parse().ok()).unwrap();
+    assert!(needed <= 128 * results, "{refusal}");
+
+    let mut child = start(&file, &format!("--axis 0 --json --threads 1 --max-memory {needed}"));
+    // More output is to come, so the program is still there to be measured.
+    child.stdout.as_mut().unwrap().read_exact(&mut vec![0; 20 << 20]).unwrap();
+    let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+    let peak_kib = status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap();
+    let peak = 1024 * peak_kib.parse::<usize>().unwrap();
+    // The samples' buffer may be copied once as it grows.
+    assert!((needed..needed + 2 * file.len() + SLACK).contains(&peak), "{peak} for a cap of {needed}");
+    drop(child.stdout.take());
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
 fn bad_input_is_named() {
     let matrix = floats("(2, 2)", &[0.0; 4]);
     let cases = [
@@ -113,6 +189,10 @@ fn bad_input_is_named() {
         (&matrix, "--device cuda", "no device cuda"),
         (&matrix, "--axis 0 --max-memory 10", "at least"),
         (&floats("(0, 3)", &[]), "", "no samples"),
+        (&floats("(0, 1099511627776)", &[]), "--axis 0", "no samples"),
+        (&floats("(0, 1099511627776)", &[]), "--axis 0 --skip-nan --max-memory 1MiB", "no samples"),
+        (&matrix, "--channel 1 --axis 2", "no axis 2 in its shape, 2 × 2"),
+        (&matrix, "--channel 1 --axis 1,-1", "axis 1 is named twice"),
         (&floats("(2, 3, 4)", &[0.0; 5]), "", "96"),
         (&floats("(1, 1, 1, 1, 1, 1, 1)", &[0.0]), "", "7 axes"),
     ];

@@ -14,7 +14,9 @@ mod threads;
 
 pub use cpu::{Cpu, bins, peaks};
 #[cfg(feature = "files")]
-pub use files::{Array, Figure, FileError, Format, Recorded, Recording, Summary, open, open_as, read};
+pub use files::{
+    Array, Figure, FileError, Format, Recorded, Recording, Summaries, Summary, open, open_as, read,
+};
 pub use plan::Plan;
 pub use signal::{Ready, Signal};
 pub use simd::{best_level, levels};

@@ -4,11 +4,13 @@ use std::fmt;
 use std::io::Read;
 use std::path::Path;
 
-use spectile_core::{Axis, Complex, Error, Layout, Order, Shape, View};
+use spectile_core::{Axis, Error, Layout, Order, Shape, View};
 
-use super::encoding::Values;
-use super::{FileError, Format, Header, Problem, decode_file, decode_stream};
-use crate::reduce::{AllStats, Host, OrderedElement, SkipNan, Stats, Tensor};
+use super::encoding::{Decoded, Values};
+use super::{
+    Figure, FileError, Format, Header, Problem, Summaries, Summary, decode_file, decode_stream, wide,
+};
+use crate::reduce::{AllStats, Host, SkipNan, Stats};
 
 /// A `.npy` tensor in its own shape and order, or a recording as samples × channels.
 ///
@@ -17,12 +19,12 @@ use crate::reduce::{AllStats, Host, OrderedElement, SkipNan, Stats, Tensor};
 ///
 /// let array = Array::open("frames.npy", None)?;
 /// let per_column = array.stats(&Host::default(), &[spectile_core::Axis(0)], false)?;
-/// println!("{}", per_column[0].variance);
+/// per_column.iter().for_each(|column| println!("{}", column.variance));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
 pub struct Array {
-    values: Values,
+    values: Decoded,
     shape: Shape,
     /// In stored numbers, of which a complex element has two.
     strides: Vec<isize>,
@@ -31,37 +33,6 @@ pub struct Array {
     /// The stored value that is reported as 1, for integers that are fractions of a full scale.
     unit: Option<f64>,
     is_recording: bool,
-}
-
-/// A figure whose kind follows the file's type.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Figure {
-    /// From integers that are not scaled. It is exact.
-    Integer(i128),
-    /// From floats, or from scaled integers.
-    Real(f64),
-    /// From complex numbers.
-    Complex(Complex<f64>),
-}
-
-/// The [`Stats`] of an [`Array`], whatever its type, in the units that its format gives.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Summary {
-    /// The number of elements, less any NaNs that were skipped.
-    pub count: usize,
-    /// The sum.
-    pub sum: Figure,
-    /// The mean.
-    pub mean: Figure,
-    /// The population variance.
-    pub variance: f64,
-    /// The root of the mean square.
-    pub rms: f64,
-    /// The least element and its row-major position. Complex numbers have none.
-    pub min: Option<(Figure, usize)>,
-    /// The same for the greatest.
-    pub max: Option<(Figure, usize)>,
 }
 
 impl Array {
@@ -75,13 +46,13 @@ impl Array {
         decode_stream(stream, name, format, Self::new)
     }
 
-    fn new(header: &Header, values: Values, frames: usize) -> Result<Self, Problem> {
+    fn new(header: &Header, values: Decoded, frames: usize) -> Result<Self, Problem> {
         let dims = header.dims.clone().unwrap_or(vec![frames, header.channels]);
         let shape = Shape::new(&dims).map_err(|error| Problem::Header(error.to_string()))?;
         let layout =
             Layout::contiguous(shape, if header.planar { Order::ColumnMajor } else { Order::RowMajor });
         Ok(Self {
-            values,
+            values: values.narrowed(),
             shape,
             strides: layout.strides().iter().map(|stride| stride << u8::from(header.complex)).collect(),
             first: 0,
@@ -120,97 +91,86 @@ impl Array {
         Ok(Self { shape: Shape::new(&[frames])?, ..self })
     }
 
+    /// Whether the numbers are `f32`, so that an extreme has no more digits than one.
+    pub fn is_single_precision(&self) -> bool {
+        matches!(self.values, Decoded::Samples(Values::F32(_)))
+    }
+
     /// The statistics over `axes`, for each index of the other axes.
     ///
     /// With `skip_nan`, a result that met only NaNs has a count of 0. It is an error for complex data.
     // Inline, so that only the programs that call it compile a kernel for each type.
     #[inline]
-    pub fn stats(&self, host: &Host, axes: &[Axis], skip_nan: bool) -> Result<Tensor<Summary>, Error> {
+    pub fn stats(&self, host: &Host, axes: &[Axis], skip_nan: bool) -> Result<Summaries, Error> {
+        self.result_count(axes, skip_nan)?;
+        let unit = self.unit;
+        let part = |first| {
+            macro_rules! summaries {
+                (wide $values:ident) => {
+                    summaries!(wide::stats(self.view($values, first)?, axes)?, |summary| summary)
+                };
+                (skipping $values:ident) => {
+                    summaries!(host.axes(self.view($values, first)?, axes, SkipNan(AllStats))?, |stats| {
+                        Option::map_or(stats, Summary::NOTHING, |stats| Summary::new(stats, Figure::Real))
+                    })
+                };
+                ($figure:ident $values:ident) => {
+                    summaries!(host.axes(self.view($values, first)?, axes, AllStats)?, |stats| {
+                        Summary::new(stats, Figure::$figure)
+                    })
+                };
+                ($results:expr, |$result:ident| $summary:expr) => {
+                    Summaries::new($results, move |$result| $summary.in_units(unit))
+                };
+            }
+            Ok::<_, Error>(match &self.values {
+                Decoded::I64(x) => summaries!(wide x),
+                Decoded::U64(x) => summaries!(wide x),
+                Decoded::Samples(values) => match values {
+                    Values::F32(x) if skip_nan => summaries!(skipping x),
+                    Values::F64(x) if skip_nan => summaries!(skipping x),
+                    Values::F32(x) => summaries!(Real x),
+                    Values::F64(x) => summaries!(Real x),
+                    Values::I8(x) => summaries!(Integer x),
+                    Values::U8(x) => summaries!(Integer x),
+                    Values::I16(x) => summaries!(Integer x),
+                    Values::U16(x) => summaries!(Integer x),
+                    Values::I32(x) => summaries!(Integer x),
+                },
+            })
+        };
+        let real = part(self.first)?;
+        Ok(if self.complex { real.with_imaginary(part(self.first + 1)?) } else { real })
+    }
+
+    /// The bytes that [`stats`](Self::stats) allocates, which are all for its results.
+    pub fn stats_memory(&self, axes: &[Axis], skip_nan: bool) -> Result<usize, Error> {
+        let each = match &self.values {
+            Decoded::I64(_) | Decoded::U64(_) => size_of::<Summary>(),
+            Decoded::Samples(values) => match values {
+                Values::F32(_) if skip_nan => size_of::<Option<Stats<f32>>>(),
+                Values::F64(_) if skip_nan => size_of::<Option<Stats<f64>>>(),
+                Values::F32(_) => size_of::<Stats<f32>>(),
+                Values::F64(_) => size_of::<Stats<f64>>(),
+                Values::I8(_) | Values::U8(_) => size_of::<Stats<i8>>(),
+                Values::I16(_) | Values::U16(_) => size_of::<Stats<i16>>(),
+                Values::I32(_) => size_of::<Stats<i32>>(),
+            },
+        };
+        Ok(self.result_count(axes, skip_nan)?.saturating_mul(each << u8::from(self.complex)))
+    }
+
+    /// How many results a job has, if it can be done.
+    fn result_count(&self, axes: &[Axis], skip_nan: bool) -> Result<usize, Error> {
         if self.complex && skip_nan {
             return Err(Error::BadSetting { name: "data", expected: "real, to skip NaN" });
         }
-        let part = |first| {
-            macro_rules! summaries {
-                ($values:ident, $reduction:expr, $summary:expr) => {
-                    host.axes(self.view($values, first)?, axes, $reduction)?.map($summary)
-                };
-            }
-            let integer = |value: i128| {
-                self.unit.map_or(Figure::Integer(value), |unit| Figure::Real(value as f64 / unit))
-            };
-            match &self.values {
-                Values::F32(x) if skip_nan => summaries!(x, SkipNan(AllStats), |s| s
-                    .map_or(Summary::NOTHING, |s| self.summary(s, Figure::Real))),
-                Values::F64(x) if skip_nan => summaries!(x, SkipNan(AllStats), |s| s
-                    .map_or(Summary::NOTHING, |s| self.summary(s, Figure::Real))),
-                Values::F32(x) => summaries!(x, AllStats, |s| self.summary(s, Figure::Real)),
-                Values::F64(x) => summaries!(x, AllStats, |s| self.summary(s, Figure::Real)),
-                Values::I8(x) => summaries!(x, AllStats, |s| self.summary(s, integer)),
-                Values::U8(x) => summaries!(x, AllStats, |s| self.summary(s, integer)),
-                Values::I16(x) => summaries!(x, AllStats, |s| self.summary(s, integer)),
-                Values::U16(x) => summaries!(x, AllStats, |s| self.summary(s, integer)),
-                Values::I32(x) => summaries!(x, AllStats, |s| self.summary(s, integer)),
-            }
-        };
-        let mut summaries: Tensor<Summary> = part(self.first)?;
-        if self.complex {
-            summaries
-                .iter_mut()
-                .zip(part(self.first + 1)?.iter())
-                .for_each(|(re, im)| *re = re.with_imaginary(im));
-        }
-        Ok(summaries)
+        let count = self.shape.without(axes)?.len();
+        if self.shape.is_empty() && count > 0 { Err(Error::Empty) } else { Ok(count) }
     }
 
     fn view<'a, T>(&self, values: &'a [T], first: usize) -> Result<View<'a, T>, Error> {
         View::with_strides(values.get(first..).unwrap_or_default(), self.shape.dims(), &self.strides)
-    }
-
-    fn summary<T, Wide>(&self, stats: Stats<T>, figure: impl Fn(Wide) -> Figure) -> Summary
-    where
-        T: OrderedElement<Sum: Into<Wide>, Mean: Into<f64>> + Into<Wide>,
-    {
-        let unit = self.unit.unwrap_or(1.0);
-        Summary {
-            count: stats.count,
-            sum: figure(stats.sum.into()),
-            mean: Figure::Real(stats.mean.into() / unit),
-            variance: stats.variance.into() / (unit * unit),
-            rms: stats.rms.into() / unit,
-            min: Some((figure(stats.min.into()), stats.argmin)),
-            max: Some((figure(stats.max.into()), stats.argmax)),
-        }
-    }
-}
-
-impl Summary {
-    const NOTHING: Self = Self {
-        count: 0,
-        sum: Figure::Real(0.0),
-        mean: Figure::Real(f64::NAN),
-        variance: f64::NAN,
-        rms: f64::NAN,
-        min: None,
-        max: None,
-    };
-
-    /// The summary of complex numbers, from those of their two parts.
-    fn with_imaginary(&self, im: &Self) -> Self {
-        let real = |figure| match figure {
-            Figure::Integer(value) => value as f64,
-            Figure::Real(value) | Figure::Complex(Complex { re: value, .. }) => value,
-        };
-        let complex = |re, im| Figure::Complex(Complex::new(real(re), real(im)));
-        Self {
-            count: self.count,
-            sum: complex(self.sum, im.sum),
-            mean: complex(self.mean, im.mean),
-            variance: self.variance + im.variance,
-            // `hypot` would let infinity hide a NaN.
-            rms: if (self.rms + im.rms).is_nan() { f64::NAN } else { self.rms.hypot(im.rms) },
-            min: None,
-            max: None,
-        }
     }
 }
 

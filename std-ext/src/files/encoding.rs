@@ -34,6 +34,42 @@ pub(super) enum Values {
     F64(Vec<f64>),
 }
 
+/// A file's numbers, exactly. Some integers have no sample type that holds them.
+#[derive(Clone)]
+pub(super) enum Decoded {
+    Samples(Values),
+    I64(Vec<i64>),
+    U64(Vec<u64>),
+}
+
+impl Decoded {
+    /// Rounds wide integers to `f64`, in the memory that they have.
+    pub fn into_samples(self) -> Values {
+        match self {
+            Self::Samples(values) => values,
+            Self::I64(values) => Values::F64(values.into_iter().map(|value| value as f64).collect()),
+            Self::U64(values) => Values::F64(values.into_iter().map(|value| value as f64).collect()),
+        }
+    }
+
+    /// Wide integers as `i32`, which has vector kernels, if they all fit it and there is room.
+    pub fn narrowed(self) -> Self {
+        fn narrow<T: Copy + TryInto<i32>>(values: &[T]) -> Option<Vec<i32>> {
+            let mut narrow = Vec::new();
+            // A longer sum of `i32` could overflow.
+            narrow.try_reserve_exact(u32::try_from(values.len()).ok()? as usize).ok()?;
+            narrow.extend(values.iter().map_while(|&value| value.try_into().ok()));
+            (narrow.len() == values.len()).then_some(narrow)
+        }
+        let narrow = match &self {
+            Self::Samples(_) => None,
+            Self::I64(values) => narrow(values),
+            Self::U64(values) => narrow(values),
+        };
+        narrow.map_or(self, |values| Self::Samples(Values::I32(values)))
+    }
+}
+
 impl Encoding {
     /// The decoded value that stands for full scale.
     pub fn full_scale(&self) -> f64 {
@@ -45,11 +81,14 @@ impl Encoding {
     }
 
     /// Reads numbers to the end of `stream`, and counts its bytes. It has `expected` bytes or more.
-    pub fn decode(&self, stream: &mut dyn Read, expected: u64) -> io::Result<(Values, u64)> {
+    pub fn decode(&self, stream: &mut dyn Read, expected: u64) -> io::Result<(Decoded, u64)> {
         macro_rules! decode {
             ($variant:ident, $convert:expr) => {
+                decode!(|values| Decoded::Samples(Values::$variant(values)), $convert)
+            };
+            ($wrap:expr, $convert:expr) => {
                 convert_all(stream, expected, self.big_endian, $convert)
-                    .map(|(values, bytes)| (Values::$variant(values), bytes))
+                    .map(|(values, bytes)| ($wrap(values), bytes))
             };
         }
         match (self.kind, self.bytes) {
@@ -62,14 +101,14 @@ impl Encoding {
             (Kind::Signed, 2) => decode!(I16, i16::from_le_bytes),
             (Kind::Signed, 3) => decode!(I32, |[a, b, c]| i32::from_le_bytes([0, a, b, c]) >> 8),
             (Kind::Signed, 4) => decode!(I32, i32::from_le_bytes),
-            (Kind::Signed, 5) => decode!(F64, wide_signed::<5>),
-            (Kind::Signed, 6) => decode!(F64, wide_signed::<6>),
-            (Kind::Signed, 7) => decode!(F64, wide_signed::<7>),
-            (Kind::Signed, _) => decode!(F64, wide_signed::<8>),
+            (Kind::Signed, 5) => decode!(Decoded::I64, wide_signed::<5>),
+            (Kind::Signed, 6) => decode!(Decoded::I64, wide_signed::<6>),
+            (Kind::Signed, 7) => decode!(Decoded::I64, wide_signed::<7>),
+            (Kind::Signed, _) => decode!(Decoded::I64, wide_signed::<8>),
             (Kind::Unsigned, 1) => decode!(U8, u8::from_le_bytes),
             (Kind::Unsigned, 2) => decode!(U16, u16::from_le_bytes),
-            (Kind::Unsigned, 4) => decode!(F64, |bytes| f64::from(u32::from_le_bytes(bytes))),
-            (Kind::Unsigned, _) => decode!(F64, |bytes| u64::from_le_bytes(bytes) as f64),
+            (Kind::Unsigned, 4) => decode!(Decoded::I64, |bytes| i64::from(u32::from_le_bytes(bytes))),
+            (Kind::Unsigned, _) => decode!(Decoded::U64, u64::from_le_bytes),
         }
     }
 }
@@ -100,10 +139,10 @@ fn convert_all<const BYTES: usize, T>(
     }
 }
 
-fn wide_signed<const BYTES: usize>(bytes: [u8; BYTES]) -> f64 {
+fn wide_signed<const BYTES: usize>(bytes: [u8; BYTES]) -> i64 {
     let mut wide = [0; 8];
     wide[8 - BYTES..].copy_from_slice(&bytes);
-    (i64::from_le_bytes(wide) >> (64 - 8 * BYTES)) as f64
+    i64::from_le_bytes(wide) >> (64 - 8 * BYTES)
 }
 
 /// G.711: a sign, a three-bit exponent and a four-bit mantissa, all inverted.

@@ -6,18 +6,21 @@ mod error;
 mod format;
 mod npy;
 mod recording;
+mod summary;
 mod wav;
+mod wide;
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-pub use array::{Array, Figure, Summary};
-use encoding::{Encoding, Values};
+pub use array::Array;
+use encoding::{Decoded, Encoding};
 pub use error::FileError;
 use error::Problem;
 pub use format::Format;
 pub use recording::{Recorded, Recording};
+pub use summary::{Figure, Summaries, Summary};
 
 /// The most channels that a recording may have, which is as many as a WAV header can name.
 const MOST_CHANNELS: usize = u16::MAX as usize;
@@ -39,7 +42,7 @@ pub fn open_as(path: impl AsRef<Path>, format: Option<Format>) -> Result<Recordi
 }
 
 /// Makes a recording or an array from a header, its values and the number of whole frames in them.
-type Build<T> = fn(&Header, Values, usize) -> Result<T, Problem>;
+type Build<T> = fn(&Header, Decoded, usize) -> Result<T, Problem>;
 
 fn decode_file<T>(path: &Path, format: Option<Format>, build: Build<T>) -> Result<T, FileError> {
     let format = format.or_else(|| path.extension()?.to_str()?.parse().ok());

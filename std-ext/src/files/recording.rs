@@ -4,7 +4,7 @@ use std::fmt;
 
 use spectile_core::{Axis, Bin, Bins, Complex, Error, Order, Peak, Peaks, Real, Sample, View};
 
-use super::encoding::Values;
+use super::encoding::{Decoded, Values};
 use super::{Header, Problem, npy};
 use crate::{Cpu, Ready, Signal};
 
@@ -25,11 +25,11 @@ pub struct Recording {
 }
 
 impl Recording {
-    pub(super) fn new(header: &Header, values: Values, frames: usize) -> Result<Self, Problem> {
+    pub(super) fn new(header: &Header, decoded: Decoded, frames: usize) -> Result<Self, Problem> {
         header.dims.as_deref().map(npy::channels).transpose()?;
         let &Header { complex, channels, planar, rate, .. } = header;
         let unit = if header.normalised { header.encoding.full_scale() } else { 1.0 };
-        Ok(Self { values, complex, unit, frames, channels, planar, channel: 0, rate })
+        Ok(Self { values: decoded.into_samples(), complex, unit, frames, channels, planar, channel: 0, rate })
     }
 
     /// How many samples each channel has.

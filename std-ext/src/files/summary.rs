@@ -1,0 +1,148 @@
+//! An array's statistics, in one form for every type of file.
+
+use std::fmt;
+
+use spectile_core::{Complex, Shape};
+
+use crate::reduce::{OrderedElement, Stats, Tensor};
+
+/// A figure whose kind follows the file's type.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Figure {
+    /// From integers that are not scaled. It is exact.
+    Integer(i128),
+    /// From floats, or from scaled integers.
+    Real(f64),
+    /// From complex numbers.
+    Complex(Complex<f64>),
+}
+
+/// The [`Stats`] of an [`Array`](super::Array), whatever its type, in the units that its format gives.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The number of elements, less any NaNs that were skipped.
+    pub count: usize,
+    /// The sum.
+    pub sum: Figure,
+    /// The mean.
+    pub mean: Figure,
+    /// The population variance.
+    pub variance: f64,
+    /// The root of the mean square.
+    pub rms: f64,
+    /// The least element and its row-major position. Complex numbers have none.
+    pub min: Option<(Figure, usize)>,
+    /// The same for the greatest.
+    pub max: Option<(Figure, usize)>,
+}
+
+/// A [`Summary`] for each index of the axes that were kept.
+///
+/// The results stay in the file's own type, which takes far less memory, until one is asked for.
+pub struct Summaries {
+    shape: Shape,
+    at: Box<dyn Fn(usize) -> Summary + Send + Sync>,
+}
+
+impl Summaries {
+    pub(super) fn new<R: Copy + Send + Sync + 'static>(
+        results: Tensor<R>,
+        summary: impl Fn(R) -> Summary + Send + Sync + 'static,
+    ) -> Self {
+        Self { shape: *results.shape(), at: Box::new(move |position| summary(results[position])) }
+    }
+
+    /// The summaries of complex numbers, from those of their two parts.
+    pub(super) fn with_imaginary(self, im: Self) -> Self {
+        let at = move |position| (self.at)(position).with_imaginary(&(im.at)(position));
+        Self { shape: self.shape, at: Box::new(at) }
+    }
+
+    /// The length of each axis that was kept.
+    pub fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    /// The summary at a row-major position.
+    pub fn get(&self, position: usize) -> Option<Summary> {
+        (position < self.shape.len()).then(|| (self.at)(position))
+    }
+
+    /// Every summary, in row-major order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Summary> {
+        (0..self.shape.len()).map(&self.at)
+    }
+}
+
+impl fmt::Debug for Summaries {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
+    }
+}
+
+impl Figure {
+    fn real(self) -> f64 {
+        match self {
+            Self::Integer(value) => value as f64,
+            Self::Real(value) | Self::Complex(Complex { re: value, .. }) => value,
+        }
+    }
+}
+
+impl Summary {
+    pub(super) const NOTHING: Self = Self {
+        count: 0,
+        sum: Figure::Real(0.0),
+        mean: Figure::Real(f64::NAN),
+        variance: f64::NAN,
+        rms: f64::NAN,
+        min: None,
+        max: None,
+    };
+
+    pub(super) fn new<T, Wide>(stats: Stats<T>, figure: impl Fn(Wide) -> Figure) -> Self
+    where
+        T: OrderedElement<Sum: Into<Wide>, Mean: Into<f64>> + Into<Wide>,
+    {
+        Self {
+            count: stats.count,
+            sum: figure(stats.sum.into()),
+            mean: Figure::Real(stats.mean.into()),
+            variance: stats.variance.into(),
+            rms: stats.rms.into(),
+            min: Some((figure(stats.min.into()), stats.argmin)),
+            max: Some((figure(stats.max.into()), stats.argmax)),
+        }
+    }
+
+    /// The same with `unit` reported as 1, if there is one.
+    pub(super) fn in_units(self, unit: Option<f64>) -> Self {
+        let Some(unit) = unit else { return self };
+        let scaled = |figure: Figure| Figure::Real(figure.real() / unit);
+        Self {
+            count: self.count,
+            sum: scaled(self.sum),
+            mean: scaled(self.mean),
+            variance: self.variance / (unit * unit),
+            rms: self.rms / unit,
+            min: self.min.map(|(value, position)| (scaled(value), position)),
+            max: self.max.map(|(value, position)| (scaled(value), position)),
+        }
+    }
+
+    /// The summary of complex numbers, from those of their two parts.
+    fn with_imaginary(&self, im: &Self) -> Self {
+        let complex = |re: Figure, im: Figure| Figure::Complex(Complex::new(re.real(), im.real()));
+        Self {
+            count: self.count,
+            sum: complex(self.sum, im.sum),
+            mean: complex(self.mean, im.mean),
+            variance: self.variance + im.variance,
+            // `hypot` would let infinity hide a NaN.
+            rms: if (self.rms + im.rms).is_nan() { f64::NAN } else { self.rms.hypot(im.rms) },
+            min: None,
+            max: None,
+        }
+    }
+}
