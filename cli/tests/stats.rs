@@ -126,6 +126,8 @@ fn wide_integers_are_exact() {
     let loudest = f64::from(u32::MAX);
     let expected = json!({"sum": 3_000_001 * u64::from(u32::MAX), "mean": loudest, "rms": loudest});
     assert_fields(&npy("<u4", false, "(3000001,)", vec![255; 4 * 3_000_001]), "", expected);
+    let file = npy("<u4", false, "(4200001,)", i32::MAX.to_le_bytes().repeat(4_200_001));
+    assert_fields(&file, "", json!({"mean": f64::from(i32::MAX)}));
     let text = String::from_utf8(run(&npy(">u8", false, "(3,)", [255; 24]), "--json").stdout).unwrap();
     assert!(text.contains(&format!(r#""sum":{},"#, 3 * u128::from(u64::MAX))), "{text}");
 }

@@ -105,14 +105,19 @@ impl Summary {
     where
         T: OrderedElement<Sum: Into<Wide>, Mean: Into<f64>> + Into<Wide>,
     {
+        let (min, max, mean) = (figure(stats.min.into()), figure(stats.max.into()), stats.mean.into());
         Self {
             count: stats.count,
             sum: figure(stats.sum.into()),
-            mean: Figure::Real(stats.mean.into()),
+            mean: Figure::Real(match min {
+                // Rounding a sum past 2⁵³ could carry the mean beyond an extreme.
+                Figure::Integer(_) => f64::clamp(mean, min.real(), max.real()),
+                _ => mean,
+            }),
             variance: stats.variance.into(),
             rms: stats.rms.into(),
-            min: Some((figure(stats.min.into()), stats.argmin)),
-            max: Some((figure(stats.max.into()), stats.argmax)),
+            min: Some((min, stats.argmin)),
+            max: Some((max, stats.argmax)),
         }
     }
 
