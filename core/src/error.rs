@@ -80,7 +80,7 @@ impl fmt::Display for Error {
             Self::TooLittleMemory { needed, given } => {
                 write!(f, "the job needs at least {needed} bytes of memory, but has {given}")
             }
-            Self::OutOfMemory { bytes } => write!(f, "could not allocate {bytes} bytes; set a memory cap"),
+            Self::OutOfMemory { bytes } => write!(f, "could not allocate {bytes} bytes"),
             Self::Overflow => f.write_str("a result is too large for its type"),
             Self::NoSuchChannel { channel, channels } => {
                 write!(f, "there is no channel {channel}: they count from 0, and there are {channels}")
