@@ -25,7 +25,7 @@ pub fn peaks(command: &PeaksCommand) -> Result<String, Failure> {
         let peaks = run.found.iter().map(|peak| {
             json!({"frequency": peak.frequency, "amplitude": peak.amplitude, "phase": peak.phase, "snr_db": peak.snr_db})
         });
-        return Ok(run.json("peaks", peaks.collect()));
+        return Ok(run.json("peaks", peaks));
     }
     let rows = run.found.iter().map(|peak| {
         let (phase, snr) = (format!("{:.3}", peak.phase), format!("{:.1}", peak.snr_db));
@@ -42,7 +42,7 @@ pub fn bins(command: &BinsCommand) -> Result<String, Failure> {
     if common.json {
         let bins =
             run.found.iter().map(|bin| json!({"index": bin.index, "re": bin.value.re, "im": bin.value.im}));
-        return Ok(run.json("bins", bins.collect()));
+        return Ok(run.json("bins", bins));
     }
     let rows = run.found.iter().map(|bin| {
         let negative = recording.is_complex() && 2 * bin.index >= recording.frames();
@@ -92,20 +92,26 @@ impl<'a, Item: 'a> Run<'a, Item> {
         }
     }
 
-    fn json(&self, name: &str, list: Value) -> String {
+    fn json(&self, name: &str, list: impl Iterator<Item = Value>) -> String {
         let report = self.found.report;
         let object = json!({
-            "device": report.device.to_string(),
-            "seconds": self.seconds,
-            "samples": self.recording.frames(),
-            "samples_read": report.samples_read,
-            "passes": report.passes,
-            "channel": self.recording.channel(),
-            "rate_hz": self.rate,
-            "evidence": report.evidence.to_string(),
-            name: list,
+        "device": report.device.to_string(),
+        "seconds": self.seconds,
+        "samples": self.recording.frames(),
+        "samples_read": report.samples_read,
+        "passes": report.passes,
+        "channel": self.recording.channel(),
+        "rate_hz": self.rate,
+        "evidence": report.evidence.to_string(),
         });
-        object.to_string()
+        // One entry at a time, as a tree of them all would be many times the size of the job's own memory.
+        let mut text = object.to_string();
+        text.pop();
+        text += &format!(r#","{name}":["#);
+        text.extend(
+            list.enumerate().map(|(index, entry)| format!("{}{entry}", if index == 0 { "" } else { "," })),
+        );
+        text + "]}"
     }
 
     fn text(&self, name: &str, table: String) -> String {

@@ -41,7 +41,6 @@ pub fn stats(command: &StatsCommand) -> Result<Report<'_>, Failure> {
             _ => array.stats(&host, &axes, command.skip_nan),
         })
         .map_err(|error| match error {
-            // The usual advice, to set a cap, would not make the results any smaller.
             Error::OutOfMemory { bytes } => {
                 common.failure(format!("could not allocate {bytes} bytes for the results; reduce more axes"))
             }

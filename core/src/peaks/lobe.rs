@@ -240,7 +240,9 @@ mod tests {
         for window in WINDOWS {
             for (len, padded) in [(64, 64), (101, 112), (1000, 1024)] {
                 let lobe = Lobe::new(window, len, padded, false);
-                let tolerance = if matches!(window, Window::Kaiser { .. }) { 1e-5 } else { 1e-10 };
+                // Kaiser's has no closed form once it is sampled.
+                let tolerance =
+                    if matches!(window, Window::Kaiser { .. }) { 0.1 / (len * len) as f64 } else { 1e-10 };
                 for step in 0..600 {
                     let distance = f64::from(step) * 0.25;
                     let terms = (0..len).map(|t| {
