@@ -24,7 +24,8 @@ pub(super) fn read_header(stream: &mut dyn Read) -> Result<Header, Problem> {
     let text = String::from_utf8_lossy(&text).replace('"', "'").replace(char::is_whitespace, "");
 
     let entry = |key: &str| Some(text.split_once(&format!("'{key}':"))?.1);
-    let descr = entry("descr").and_then(|rest| rest.split([',', '}']).next()).ok_or_else(invalid)?;
+    let descr =
+        entry("descr").and_then(|rest| rest.split([',', '}']).next()).ok_or_else(invalid)?.trim_matches('\'');
     let planar = entry("fortran_order").ok_or_else(invalid)?.starts_with("True");
     let shape =
         entry("shape").and_then(|rest| rest.strip_prefix('(')?.split_once(')')).ok_or_else(invalid)?.0;
@@ -32,8 +33,9 @@ pub(super) fn read_header(stream: &mut dyn Read) -> Result<Header, Problem> {
     let dims = shape.split_terminator(',').map(|len| len.trim_end_matches('L').parse());
     let dims: Vec<usize> = dims.collect::<Result<_, _>>().map_err(|_| invalid())?;
 
-    let (encoding, complex) = element(descr.trim_matches('\'')).ok_or_else(|| {
-        Problem::Header(format!("its type, {descr:?}, is not an integer or a 32- or 64-bit real or complex"))
+    let (encoding, complex) = element(descr).ok_or_else(|| {
+        let name = if descr.starts_with('[') { "a record".into() } else { descr.escape_debug().to_string() };
+        Problem::Header(format!("its type, {name}, is not an integer or a 32- or 64-bit real or complex"))
     })?;
     let element_bytes = (encoding.bytes * (1 + usize::from(complex))) as u64;
     Ok(Header {
