@@ -12,7 +12,7 @@ use crate::{Error, Real};
 
 /// Leakage below this share of a bin is not worth subtracting.
 pub(super) const NEGLIGIBLE: f64 = 1e-5;
-/// A fit's error in five bins is below this many noise bins' power, 199 times in 200.
+/// Noise alone seldom leaves a fit's five bins an error of more than this many noise bins' power.
 pub(super) const NOISE_ERROR: f64 = 12.0;
 /// What became of a bin.
 #[derive(Clone, Copy, PartialEq)]
