@@ -16,8 +16,11 @@ pub fn table<const COLUMNS: usize>(
 
 /// `value` to six significant digits, with an exponent only if it is very large or very small.
 pub fn significant(value: f64) -> String {
-    if value == 0.0 || !value.is_finite() {
-        return value.abs().copysign(if value == 0.0 { 1.0 } else { value }).to_string();
+    if value == 0.0 {
+        return "0".into();
+    }
+    if !value.is_finite() {
+        return value.to_string();
     }
     match value.abs().log10().floor() as i32 {
         exponent @ -4..9 => format!("{value:.*}", (5 - exponent).max(0) as usize),

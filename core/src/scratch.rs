@@ -43,6 +43,12 @@ pub(crate) const fn room(count: usize, item_bytes: usize) -> usize {
     (count * item_bytes).next_multiple_of(ALIGN)
 }
 
+/// How many bytes at the front of `bytes` come before the first aligned one.
+#[inline]
+pub(crate) fn unaligned_head(bytes: &[u8]) -> usize {
+    bytes.as_ptr().addr().wrapping_neg() % ALIGN
+}
+
 /// Cuts typed buffers off the front of scratch, whose size its plan has checked.
 pub(crate) struct Arena<'a>(&'a mut [u8]);
 
@@ -50,7 +56,7 @@ impl<'a> Arena<'a> {
     /// Loses fewer than [`ALIGN`] bytes, and none if `bytes` came from another arena.
     #[inline]
     pub fn new(bytes: &'a mut [u8]) -> Self {
-        let skipped = bytes.as_ptr().addr().wrapping_neg() % ALIGN;
+        let skipped = unaligned_head(bytes);
         Self(&mut bytes[skipped..])
     }
 

@@ -5,7 +5,7 @@ use num_complex::Complex;
 
 use super::layout::Layout;
 use crate::Real;
-use crate::scratch::{ALIGN, room};
+use crate::scratch::{ALIGN, Arena, room, unaligned_head};
 use crate::trig::root;
 
 #[derive(Clone, Copy)]
@@ -88,7 +88,7 @@ pub(super) struct Tables<'a> {
 impl<'a> Tables<'a> {
     #[inline]
     pub fn new(layout: &'a Layout, bytes: &'a [u8]) -> Self {
-        Self { directory: &layout.directory, bytes: &bytes[bytes.as_ptr().addr().wrapping_neg() % ALIGN..] }
+        Self { directory: &layout.directory, bytes: &bytes[unaligned_head(bytes)..] }
     }
 
     #[inline]
@@ -120,8 +120,7 @@ impl<T: Real> Roots<'_, T> {
 
 /// Computes the tables of `layout` into `bytes`.
 pub(super) fn fill<T: Real>(layout: &Layout, bytes: &mut [u8]) {
-    let skipped = bytes.as_ptr().addr().wrapping_neg() % ALIGN;
-    let (directory, bytes) = (&layout.directory, &mut bytes[skipped..]);
+    let (directory, bytes) = (&layout.directory, Arena::new(bytes).rest());
     fn table<'a, Entry: Pod>(directory: &Directory, bytes: &'a mut [u8], table: Table) -> &'a mut [Entry] {
         let (start, len) = directory.places[table as usize];
         cast_slice_mut(&mut bytes[start..][..len])

@@ -51,11 +51,11 @@ impl<T: Real> Spectrum<'_, T> {
             for index in 0..self.lines.all().len() {
                 let line = self.lines.all()[index];
                 if is_peak(&line) || (line.is(Line::STEADY) && self.reaches_a_peak(index, is_peak)) {
-                    // Later rounds only pass on what the first one changed.
                     let tolerance = tolerance.max(0.01 * libm::sqrt(line.error));
                     let disturbed = self.refit(index, tolerance, is_peak(&line))?;
                     let change = self.lines.all()[index].sinusoid.value - line.sinusoid.value;
                     let shift = (self.lines.all()[index].position() - line.position()) * line.size;
+                    // A lone line is settled by its first fit.
                     if disturbed || round > 0 {
                         moved = moved.max(change.l1_norm() + shift.abs() - 0.3 * libm::sqrt(line.noise));
                     }
@@ -75,14 +75,17 @@ impl<T: Real> Spectrum<'_, T> {
         self.floor.comb.stride > 1 && line.error <= 1.3 * NOISE_ERROR * before.min(after)
     }
 
+    /// Whether `line` may put more than `share` of `other` in its five bins, enough to show beside its error.
+    fn disturbs(&self, line: &Line, other: &Line, distance: f64, share: f64) -> bool {
+        let leak = line.size * self.lobe.envelope(distance - 2.0 * self.lobe.pitch as f64);
+        leak > share * other.size && leak * leak > 0.01 * other.error
+    }
+
     fn reaches_a_peak(&self, index: usize, is_peak: impl Fn(&Line) -> bool + Copy) -> bool {
         let line = &self.lines.all()[index];
         self.lines.sides(line.position()).into_iter().any(|side| {
             let mut peaks = side.take(8).map(|(other, distance)| (&self.lines.all()[other], distance));
-            peaks.any(|(other, distance)| {
-                let leak = line.size * self.lobe.envelope(distance - 2.0 * self.lobe.pitch as f64);
-                is_peak(other) && leak > HARMLESS * other.size && leak * leak > 0.01 * other.error
-            })
+            peaks.any(|(other, distance)| is_peak(other) && self.disturbs(line, other, distance, HARMLESS))
         })
     }
 
@@ -92,8 +95,7 @@ impl<T: Real> Spectrum<'_, T> {
             self.lines.sides(new.position()).map(|mut side| side.find(|&(_, distance)| distance > 0.0));
         for (index, distance) in others.into_iter().flatten() {
             let other = self.lines.all()[index];
-            let leak = new.size * self.lobe.envelope(distance - 2.0 * self.lobe.pitch as f64);
-            if other.is(Line::STEADY) && leak > NEGLIGIBLE * other.size && leak * leak > 0.01 * other.error {
+            if other.is(Line::STEADY) && self.disturbs(new, &other, distance, NEGLIGIBLE) {
                 self.refit(index, NEGLIGIBLE * new.size, false)?;
             }
         }

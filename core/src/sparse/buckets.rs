@@ -28,6 +28,15 @@ impl State {
         self.0 & flags != 0
     }
 
+    /// Marks a held row as open, and says whether it has yet to be opened.
+    fn claim_opening(&mut self) -> bool {
+        let is_due = self.is(Self::HELD) && !self.is(Self::OPEN);
+        if is_due {
+            self.0 |= Self::OPEN;
+        }
+        is_due
+    }
+
     fn slot(self) -> u32 {
         self.0 & (Self::SEEN - 1)
     }
@@ -201,8 +210,7 @@ impl<'a, T: Real> Buckets<'a, T> {
         let mut count = 0;
         for bucket in buckets {
             let state = &mut self.states[bucket];
-            if state.is(State::HELD) && !state.is(State::OPEN) {
-                state.0 |= State::OPEN;
+            if state.claim_opening() {
                 self.rows[count] = Row { bucket: bucket as u32, slot: state.slot() };
                 count += 1;
             }
@@ -214,9 +222,7 @@ impl<'a, T: Real> Buckets<'a, T> {
     fn open_rows(&mut self, count: usize) -> Result<(), Error> {
         let mut shut = 0;
         for i in 0..count {
-            let state = &mut self.states[self.rows[i].bucket as usize];
-            if !state.is(State::OPEN) {
-                state.0 |= State::OPEN;
+            if self.states[self.rows[i].bucket as usize].claim_opening() {
                 self.rows.swap(shut, i);
                 shut += 1;
             }
@@ -234,8 +240,7 @@ impl<'a, T: Real> Buckets<'a, T> {
     fn open_one(&mut self, bucket: usize) -> Result<Row, Error> {
         let state = &mut self.states[bucket];
         let row = Row { bucket: bucket as u32, slot: state.slot() };
-        if !state.is(State::OPEN) {
-            state.0 |= State::OPEN;
+        if state.claim_opening() {
             self.opened += 1;
             self.backend.open(&[row], self.bounds)?;
         }
