@@ -13,6 +13,8 @@
 
 #![no_std]
 
+mod spectra;
+
 #[cfg(not(feature = "std"))]
 pub use spectile_core::reduce;
 pub use spectile_core::{
@@ -21,8 +23,12 @@ pub use spectile_core::{
 };
 pub use spectile_core::{
     Bin, Bins, Complex, Device, Error, Evidence, FixedPlan, Found, Item, Job, Level, MAX_LEN, Peak, Peaks,
-    Real, Report, Sample, Samples, Scratch, Window,
+    Real, Report, Sample, SampleSource, Samples, Scratch, SourceError, Window,
 };
+#[cfg(feature = "gpu")]
+pub use spectile_gpu as gpu;
+#[cfg(feature = "std")]
+pub use spectile_std::devices;
 #[cfg(feature = "std")]
 pub use spectile_std::reduce;
 #[cfg(feature = "files")]
@@ -31,6 +37,8 @@ pub use spectile_std::{
 };
 #[cfg(feature = "std")]
 pub use spectile_std::{Cpu, Plan, Ready, Signal, Threads, best_level, bins, levels, peaks};
+#[allow(unused_imports)]
+pub use spectra::*;
 
 /// The manual's examples are tests.
 #[cfg(doctest)]

@@ -1,8 +1,10 @@
 //! Times Spectile beside its peers. `benches/run` starts it.
 
 mod fft;
+mod load;
 mod reduce;
 mod report;
+mod sampled;
 mod timing;
 
 use std::process::ExitCode;
@@ -11,7 +13,8 @@ use report::Report;
 
 type Suite = fn(&mut Report);
 
-const SUITES: &[(&str, Suite)] = &[("fft", fft::run), ("reduce", reduce::run)];
+const SUITES: &[(&str, Suite)] =
+    &[("fft", fft::run), ("reduce", reduce::run), ("load", load::run), ("sampled", sampled::run)];
 
 fn main() -> ExitCode {
     let mut arguments = std::env::args().skip(1);

@@ -3,6 +3,8 @@
 use core::fmt;
 use core::ops::Deref;
 
+use crate::Device;
+
 /// The bins or peaks that a run found, strongest first. It dereferences to a slice of them.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Found<List> {
@@ -30,28 +32,12 @@ pub struct Report {
     pub buckets_opened: usize,
 }
 
-/// A device that jobs run on. It prints as its id.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Device {
-    /// The processor that the program runs on.
-    Cpu,
-}
-
 /// What a result rests on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Evidence {
     /// Every sample was read, and nothing that was left out could have won.
     Exact,
-}
-
-impl fmt::Display for Device {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Cpu => "cpu",
-        })
-    }
 }
 
 impl fmt::Display for Evidence {

@@ -7,6 +7,7 @@
 
 mod cpu;
 mod dense;
+mod device;
 mod error;
 mod fixed;
 mod found;
@@ -18,15 +19,17 @@ pub mod reduce;
 mod sample;
 mod scratch;
 mod simd;
+mod source;
 mod sparse;
 mod team;
 mod trig;
 mod view;
 mod window;
 
+pub use device::*;
 pub use error::Error;
 pub use fixed::FixedPlan;
-pub use found::{Device, Evidence, Found, Report};
+pub use found::{Evidence, Found, Report};
 pub use num_complex::Complex;
 pub use peaks::{Peak, Peaks};
 pub use plan::{Item, Job, MAX_LEN};
@@ -34,6 +37,7 @@ pub use real::Real;
 pub use sample::{Sample, Samples};
 pub use scratch::Scratch;
 pub use simd::Level;
+pub use source::{SampleSource, SourceError};
 pub use sparse::{Bin, Bins};
 pub use team::{OneThread, Task, Team};
 pub use view::{

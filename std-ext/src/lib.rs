@@ -3,6 +3,7 @@
 
 mod cpu;
 mod dense;
+pub mod devices;
 #[cfg(feature = "files")]
 mod files;
 mod memory;
@@ -10,6 +11,7 @@ mod plan;
 pub mod reduce;
 mod signal;
 mod simd;
+pub mod spectra;
 mod threads;
 
 pub use cpu::{Cpu, bins, peaks};

@@ -1,0 +1,3 @@
+//! Times the GPU back ends beside their peers.
+
+fn main() {}

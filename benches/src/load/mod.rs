@@ -1,0 +1,5 @@
+//! The `load` suite.
+
+use crate::report::Report;
+
+pub fn run(_: &mut Report) {}

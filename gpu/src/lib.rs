@@ -1,0 +1,1 @@
+//! Spectile on GPUs.

@@ -1,0 +1,1 @@
+//! Exports for the sampled mode, batches and reconstruction.

@@ -1,0 +1,1 @@
+//! Batches, N-D transforms, and uses of a result.
