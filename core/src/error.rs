@@ -60,6 +60,20 @@ pub enum Error {
     },
     /// A shape, stride, axis or tile size is wrong.
     Shape(crate::ShapeError),
+    /// A file or source failed while the job was reading it. Its owner has the cause.
+    Unreadable {
+        /// The first sample of the read that failed.
+        index: usize,
+    },
+    /// A GPU is absent, cannot do the job, or failed.
+    Gpu {
+        /// Its interface.
+        api: crate::Api,
+        /// Its index there.
+        index: u8,
+        /// What is wrong.
+        fault: crate::Fault,
+    },
 }
 
 impl fmt::Display for Error {
@@ -87,6 +101,8 @@ impl fmt::Display for Error {
             }
             Self::BadSetting { name, expected } => write!(f, "the {name} must be {expected}"),
             Self::Shape(error) => error.fmt(f),
+            Self::Unreadable { index } => write!(f, "the input could not be read from sample {index} on"),
+            Self::Gpu { api, index, fault } => write!(f, "{api}:{index}: {fault}"),
         }
     }
 }

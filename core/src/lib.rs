@@ -50,7 +50,7 @@ pub use window::Window;
 pub mod backend {
     pub use crate::cpu::{CpuBackend, Layout, Resources};
     pub use crate::dense::{Dense, DenseLibrary, Microfft};
-    pub use crate::operations::{Backend, Load, Row};
+    pub use crate::operations::{Backend, Load, Remote, Row};
     pub use crate::plan::{Request, Searcher};
     pub use crate::sample::{Source, signal_len};
     pub use crate::sparse::{Geometry, Shortlist};

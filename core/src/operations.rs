@@ -65,4 +65,32 @@ pub trait Backend<T: Real> {
 
     /// The bins of an opened row.
     fn bins(&mut self, row: Row) -> Result<&[Complex<T>], Error>;
+
+    /// The back end itself, if it is [`Remote`].
+    #[inline(always)]
+    fn remote(&mut self) -> Option<&mut dyn Remote<T>> {
+        None
+    }
+}
+
+/// What a search asks instead of a back end whose every answer costs a round trip to another memory.
+///
+/// Its [`Backend::open`] may leave `strongest` as it is, and it is never asked to [`Backend::select`].
+pub trait Remote<T: Real> {
+    /// As [`Backend::select`], for all of `rows`, which are held but need not have been opened.
+    fn select_all(
+        &mut self,
+        rows: &[Row],
+        gates: Option<&[T]>,
+        shortlist: &mut Shortlist<'_, T>,
+    ) -> Result<(), Error>;
+
+    /// One bin of an opened row.
+    fn bin(&mut self, row: Row, place: usize) -> Result<Complex<T>, Error>;
+
+    /// If only the back end has the signal: the greatest magnitude of a value, or [`Error::NotFinite`].
+    fn largest(&mut self) -> Result<Option<T>, Error>;
+
+    /// If only the back end has the signal: reads the samples at `indices`, and says so.
+    fn samples(&mut self, indices: &[usize], samples: &mut [Complex<T>]) -> Result<bool, Error>;
 }
