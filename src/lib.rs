@@ -22,8 +22,8 @@ pub use spectile_core::{
     ViewMut,
 };
 pub use spectile_core::{
-    Bin, Bins, Complex, Device, Error, Evidence, FixedPlan, Found, Item, Job, Level, MAX_LEN, Peak, Peaks,
-    Real, Report, Sample, SampleSource, Samples, Scratch, SourceError, Window,
+    Bin, Bins, Complex, Device, Error, Evidence, FixedPlan, Found, Frame, Item, Job, Level, MAX_LEN, Overrun,
+    Peak, Peaks, Real, Report, Ring, Sample, SampleSource, Samples, Scratch, SourceError, Window,
 };
 #[cfg(feature = "gpu")]
 pub use spectile_gpu as gpu;
