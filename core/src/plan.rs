@@ -77,6 +77,18 @@ impl Request {
         })
     }
 
+    /// The transform's length.
+    pub const fn padded(&self) -> usize {
+        self.padded
+    }
+
+    /// How many results the job asks for.
+    pub const fn k(&self) -> usize {
+        match self.goal {
+            Goal::Bins { k } | Goal::Peaks { k, .. } => k,
+        }
+    }
+
     /// The window that the back end must apply, if any.
     pub const fn window(&self) -> Option<Window> {
         match self.goal {

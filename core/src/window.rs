@@ -60,7 +60,8 @@ impl Window {
         matches!(self.cosines().len(), 1 | 2)
     }
 
-    pub(crate) const fn polynomial_len(self) -> usize {
+    #[doc(hidden)]
+    pub const fn polynomial_len(self) -> usize {
         match self {
             Self::Kaiser { beta } => kaiser_terms(beta),
             _ if self.is_one_cosine() => 0,
@@ -69,7 +70,8 @@ impl Window {
     }
 
     /// The weight as a polynomial, highest power first: in `cos θ`, or for Kaiser's in `1 − (θ/π)²`.
-    pub(crate) fn polynomial<T: Real>(self, coefficients: &mut [T]) {
+    #[doc(hidden)]
+    pub fn polynomial<T: Real>(self, coefficients: &mut [T]) {
         let rising = coefficients.iter_mut().rev();
         if let Self::Kaiser { beta } = self {
             let middle = bessel_i0(beta);
@@ -90,7 +92,8 @@ impl Window {
 
     /// The terms `r` of the row that starts at sample `start`. With a column's terms `c`,
     /// `r₀ + r₁·c₀ + r₂·c₁` is the polynomial's variable, or the weight itself.
-    pub(crate) fn row_terms(self, start: usize, len: usize) -> [f64; 3] {
+    #[doc(hidden)]
+    pub fn row_terms(self, start: usize, len: usize) -> [f64; 3] {
         let x = (2 * start + 1) as f64 / len as f64 - 1.0;
         let turn = cis_pi(x);
         match *self.cosines() {
@@ -101,14 +104,16 @@ impl Window {
         }
     }
 
-    pub(crate) fn column_terms(self, column: usize, len: usize) -> [f64; 2] {
+    #[doc(hidden)]
+    pub fn column_terms(self, column: usize, len: usize) -> [f64; 2] {
         let x = 2.0 * column as f64 / len as f64;
         let turn = cis_pi(x);
         if self.cosines().is_empty() { [x, x * x] } else { [turn.re, turn.im] }
     }
 
     /// The weight at `x`, from −1 to 1.
-    pub(crate) fn weight(self, x: f64) -> f64 {
+    #[doc(hidden)]
+    pub fn weight(self, x: f64) -> f64 {
         match self {
             Self::Kaiser { beta } => bessel_i0(beta * libm::sqrt(1.0 - x * x)) / bessel_i0(beta),
             _ => self.cosines().iter().zip(0..).map(|(weight, m)| weight * cis_pi(x * f64::from(m)).re).sum(),
@@ -116,7 +121,8 @@ impl Window {
     }
 
     /// The distance in bins from the middle of the main lobe to its first zero.
-    pub(crate) fn half_width(self) -> f64 {
+    #[doc(hidden)]
+    pub fn half_width(self) -> f64 {
         match self {
             Self::Kaiser { beta } => libm::sqrt(1.0 + beta * beta / (PI * PI)),
             _ => self.cosines().len() as f64,

@@ -41,7 +41,7 @@ impl<T: Real> Spectrum<'_, T> {
     pub fn raw(&mut self, bin: i64) -> Result<Complex<f64>, Error> {
         let (index, mirrored) = self.fold(bin);
         let at = self.buckets.geometry.locate(index);
-        let value = self.buckets.bins(at.bucket)?[at.place];
+        let value = self.buckets.bin(at.bucket, at.place)?;
         Ok(Complex::new(value.re.wide(), if mirrored == at.mirrored { value.im } else { -value.im }.wide()))
     }
 

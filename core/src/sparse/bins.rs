@@ -142,7 +142,7 @@ fn guess_threshold<T: Real>(
     sample: &mut [u64],
 ) -> Result<T, Error> {
     let geometry = buckets.geometry;
-    if wanted < geometry.buckets().max(100) || !buckets.holds_all() {
+    if wanted < geometry.buckets().max(100) || !buckets.holds_all() || buckets.is_remote {
         return Ok(T::zero());
     }
     let share = wanted as f32 / geometry.bins() as f32;

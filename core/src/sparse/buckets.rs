@@ -9,7 +9,7 @@ use super::{Geometry, Shortlist, range};
 use crate::backend::{Backend, Load, Row};
 use crate::sample::Source;
 use crate::scratch::{Arena, room};
-use crate::{Error, Evidence, Real, Report};
+use crate::{Device, Error, Evidence, Real, Report};
 
 /// What is known of one bucket.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -59,6 +59,7 @@ pub(crate) struct Buckets<'a, T> {
     pub energy: f64,
     /// Whether the job is `peaks`, which has no use for a large mean.
     for_tones: bool,
+    pub is_remote: bool,
     passes: usize,
     opened: usize,
 }
@@ -88,6 +89,7 @@ impl<'a, T: Real> Buckets<'a, T> {
             states: arena.take(buckets),
             rows: arena.take(buckets),
             kept: arena.take(backend.slots()),
+            is_remote: backend.remote().is_some(),
             backend,
             held: 0,
             energy: 0.0,
@@ -105,7 +107,7 @@ impl<'a, T: Real> Buckets<'a, T> {
         let mut scaled = false;
         loop {
             if self.for_tones {
-                self.load.offset = range::large_offset(self.load.source, &self.geometry, self.load.scale);
+                self.load.offset = range::large_offset(self.backend, &self.load)?;
             }
             self.states.fill(State(0));
             self.held = 0;
@@ -124,7 +126,7 @@ impl<'a, T: Real> Buckets<'a, T> {
             if scaled || (T::SAFE_ENERGY.0..=T::SAFE_ENERGY.1).contains(&self.energy) {
                 return Ok(());
             }
-            self.load.scale = range::safe_scale(self.load.source, &self.geometry)?;
+            self.load.scale = range::safe_scale(self.backend, self.load.source)?;
             if self.load.scale == T::one() {
                 return Ok(());
             }
@@ -141,7 +143,10 @@ impl<'a, T: Real> Buckets<'a, T> {
     pub fn collect(&mut self, shortlist: &mut Shortlist<'_, T>, gates: Option<&[T]>) -> Result<(), Error> {
         if self.geometry.is_whole() {
             let row = self.open_one(0)?;
-            return self.backend.select(row, gates, shortlist);
+            return match self.backend.remote() {
+                Some(remote) => remote.select_all(&[row], gates, shortlist),
+                None => self.backend.select(row, gates, shortlist),
+            };
         }
         self.states.iter_mut().for_each(|state| state.0 &= !State::SEEN);
         // Small batches first: each raises the threshold, and may spare the next.
@@ -186,6 +191,14 @@ impl<'a, T: Real> Buckets<'a, T> {
         shortlist: &mut Shortlist<'_, T>,
         gates: Option<&[T]>,
     ) -> Result<(), Error> {
+        if let Some(remote) = self.backend.remote() {
+            // One round trip costs more than all the rows that a first batch might spare.
+            let rows = &self.rows[..waiting];
+            remote.select_all(rows, gates, shortlist)?;
+            rows.iter().for_each(|row| self.states[row.bucket as usize].0 |= State::SEEN);
+            shortlist.settle();
+            return Ok(());
+        }
         let count = waiting.min(batch_len);
         best_first(&mut self.rows[..waiting], count, self.bounds);
         self.open_rows(count)?;
@@ -258,14 +271,30 @@ impl<'a, T: Real> Buckets<'a, T> {
         !self.states[bucket].is(State::HELD)
     }
 
-    /// The bins of `bucket`. If it is absent, a pass fetches it along with its nearest neighbours.
+    /// The open row of `bucket`. If it is absent, a pass fetches it along with its nearest neighbours.
     #[inline]
-    pub fn bins(&mut self, bucket: usize) -> Result<&[Complex<T>], Error> {
+    fn open_row(&mut self, bucket: usize) -> Result<Row, Error> {
         if self.is_absent(bucket) {
             self.fetch(core::iter::once(bucket))?;
         }
-        let row = self.open_one(bucket)?;
+        self.open_one(bucket)
+    }
+
+    #[inline]
+    pub fn bins(&mut self, bucket: usize) -> Result<&[Complex<T>], Error> {
+        let row = self.open_row(bucket)?;
         self.backend.bins(row)
+    }
+
+    #[inline]
+    pub fn bin(&mut self, bucket: usize, place: usize) -> Result<Complex<T>, Error> {
+        let row = self.open_row(bucket)?;
+        if self.is_remote
+            && let Some(remote) = self.backend.remote()
+        {
+            return remote.bin(row, place);
+        }
+        Ok(self.backend.bins(row)?[place])
     }
 
     /// Makes a pass that keeps as many of `wanted` as fit, the first ones first.
@@ -327,13 +356,21 @@ impl<'a, T: Real> Buckets<'a, T> {
     }
 
     pub fn report(&self) -> Report {
-        Report {
-            device: self.backend.device(),
+        Report::exact(self.backend.device(), &self.geometry, self.passes, self.opened)
+    }
+}
+
+impl Report {
+    /// For back ends: the report of an exact search.
+    #[doc(hidden)]
+    pub const fn exact(device: Device, geometry: &Geometry, passes: usize, buckets_opened: usize) -> Self {
+        Self {
+            device,
             evidence: Evidence::Exact,
-            samples_read: self.geometry.len,
-            passes: self.passes,
-            buckets: self.geometry.buckets(),
-            buckets_opened: self.opened,
+            samples_read: geometry.len,
+            passes,
+            buckets: geometry.buckets(),
+            buckets_opened,
         }
     }
 }

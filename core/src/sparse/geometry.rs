@@ -53,7 +53,7 @@ impl Geometry {
     }
 
     /// How many values make one sample.
-    pub(crate) const fn width(&self) -> usize {
+    pub const fn width(&self) -> usize {
         1 + self.complex as usize
     }
 

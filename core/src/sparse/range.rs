@@ -3,6 +3,7 @@
 use num_complex::Complex;
 
 use super::Geometry;
+use crate::backend::{Backend, Load};
 use crate::sample::Source;
 use crate::{Error, Real};
 
@@ -10,7 +11,16 @@ use crate::{Error, Real};
 ///
 /// This is a pass of its own, made only after a sweep has given an energy that is out of range.
 #[cold]
-pub(super) fn safe_scale<T: Real>(source: &dyn Source<T>, geometry: &Geometry) -> Result<T, Error> {
+pub(super) fn safe_scale<T: Real>(backend: &mut dyn Backend<T>, source: &dyn Source<T>) -> Result<T, Error> {
+    let largest = match backend.remote().map(|remote| remote.largest()).transpose()?.flatten() {
+        Some(largest) => largest,
+        None => largest_value(source, &backend.geometry())?,
+    };
+    let exponent = libm::frexp(largest.wide()).1.clamp(-T::WIDEST_SCALE, T::WIDEST_SCALE);
+    Ok(T::of(libm::ldexp(1.0, -exponent)))
+}
+
+fn largest_value<T: Real>(source: &dyn Source<T>, geometry: &Geometry) -> Result<T, Error> {
     let values = geometry.len * geometry.width();
     let mut buffer = [T::zero(); 128];
     let mut largest = T::zero();
@@ -26,30 +36,36 @@ pub(super) fn safe_scale<T: Real>(source: &dyn Source<T>, geometry: &Geometry) -
             largest = batch.iter().fold(largest, |largest, value| largest.max(value.abs()));
         }
     }
-    let exponent = libm::frexp(largest.wide()).1.clamp(-T::WIDEST_SCALE, T::WIDEST_SCALE);
-    Ok(T::of(libm::ldexp(1.0, -exponent)))
+    Ok(largest)
 }
 
 /// The scaled mean, judged from a few scattered samples, if it outweighs the rest of the signal.
 /// A smaller one costs no digits, and a rough estimate would only add to it.
-pub(super) fn large_offset<T: Real>(source: &dyn Source<T>, geometry: &Geometry, scale: T) -> Complex<T> {
+pub(super) fn large_offset<T: Real>(
+    backend: &mut dyn Backend<T>,
+    load: &Load<'_, T>,
+) -> Result<Complex<T>, Error> {
     const PROBES: usize = 8;
-    let sample = |probe: usize| {
-        // Squares times the golden ratio fall in step with no period.
-        let fraction = ((probe * probe) as u64 * 0x9E37) & 0xFFFF;
-        let index = ((fraction * geometry.len as u64) >> 16) as usize;
-        let mut parts = [T::zero(); 2];
-        source.read(index * geometry.width(), &mut parts[..geometry.width()]);
-        Complex::new(parts[0], parts[1]).scale(scale)
-    };
-    let first = sample(PROBES);
-    let (mut sum, mut spread) = (Complex::new(T::zero(), T::zero()), T::zero());
-    for probe in 1..PROBES {
-        let step = sample(probe) - first;
+    let (geometry, zero) = (backend.geometry(), Complex::new(T::zero(), T::zero()));
+    // Squares times the golden ratio fall in step with no period.
+    let fraction = |probe: u64| (probe * probe * 0x9E37) & 0xFFFF;
+    let indices: [usize; PROBES] =
+        core::array::from_fn(|probe| ((fraction(probe as u64 + 1) * geometry.len as u64) >> 16) as usize);
+    let mut samples = [zero; PROBES];
+    if !backend.remote().map_or(Ok(false), |remote| remote.samples(&indices, &mut samples))? {
+        for (sample, index) in samples.iter_mut().zip(indices) {
+            let mut parts = [T::zero(); 2];
+            load.source.read(index * geometry.width(), &mut parts[..geometry.width()]);
+            *sample = Complex::new(parts[0], parts[1]);
+        }
+    }
+    let [others @ .., first] = samples.map(|sample| sample.scale(load.scale));
+    let (mut sum, mut spread) = (zero, T::zero());
+    for step in others.map(|sample| sample - first) {
         sum += step;
         spread += step.l1_norm();
     }
     let count = T::of(PROBES as f64);
     let mean = first + sum.unscale(count);
-    if mean.l1_norm() * count > spread * T::of(4.0) { mean } else { Complex::new(T::zero(), T::zero()) }
+    Ok(if mean.l1_norm() * count > spread * T::of(4.0) { mean } else { zero })
 }

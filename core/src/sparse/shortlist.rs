@@ -142,7 +142,7 @@ impl<'a, T: Real> Shortlist<'a, T> {
     }
 
     /// Drops the bins that have lost, all but a few, and brings the threshold up to date.
-    pub(crate) fn settle(&mut self) {
+    pub fn settle(&mut self) {
         if self.len < self.wanted {
             return;
         }
