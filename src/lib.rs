@@ -18,12 +18,13 @@ mod spectra;
 #[cfg(not(feature = "std"))]
 pub use spectile_core::reduce;
 pub use spectile_core::{
-    Axis, Iter, IterMut, Layout, MAX_RANK, Order, Partition, Shape, ShapeError, Tile, Tiles, Tiling, View,
-    ViewMut,
+    Api, Bin, Bins, Complex, Device, DeviceSet, Error, Evidence, Fault, FixedPlan, Found, Frame, Item, Job,
+    Level, MAX_LEN, Overrun, Peak, Peaks, Real, Report, Ring, Sample, SampleSource, Samples, Scratch,
+    SourceError, Window,
 };
 pub use spectile_core::{
-    Bin, Bins, Complex, Device, Error, Evidence, FixedPlan, Found, Frame, Item, Job, Level, MAX_LEN, Overrun,
-    Peak, Peaks, Real, Report, Ring, Sample, SampleSource, Samples, Scratch, SourceError, Window,
+    Axis, Iter, IterMut, Layout, MAX_RANK, Order, Partition, Shape, ShapeError, Tile, Tiles, Tiling, View,
+    ViewMut,
 };
 #[cfg(feature = "gpu")]
 pub use spectile_gpu as gpu;

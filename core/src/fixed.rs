@@ -33,7 +33,14 @@ pub struct FixedPlan<S, J> {
 }
 
 const fn resources(cap: usize) -> Resources {
-    Resources { level: Level::baseline(), library: DenseLibrary::Microfft, workers: 1, cap, rows: None }
+    Resources {
+        level: Level::baseline(),
+        library: DenseLibrary::Microfft,
+        workers: 1,
+        cap,
+        rows: None,
+        costly_reads: false,
+    }
 }
 
 impl<S: Sample> FixedPlan<S, Bins> {

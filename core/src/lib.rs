@@ -50,10 +50,10 @@ pub use window::Window;
 
 /// For those who write a back end, or give the CPU back end threads and a dense FFT library.
 pub mod backend {
-    pub use crate::cpu::{CpuBackend, Layout, Resources};
+    pub use crate::cpu::{CpuBackend, Layout, Resources, Shelf};
     pub use crate::dense::{Dense, DenseLibrary, Microfft};
     pub use crate::operations::{Backend, Load, Remote, Row};
     pub use crate::plan::{Request, Searcher};
-    pub use crate::sample::{Source, signal_len};
+    pub use crate::sample::{Converted, Source, signal_len};
     pub use crate::sparse::{Geometry, Shortlist};
 }

@@ -77,6 +77,15 @@ impl Request {
         })
     }
 
+    /// Checks a signal's length.
+    ///
+    /// # Errors
+    /// If it is not the planned one.
+    #[inline]
+    pub const fn expect_len(&self, given: usize) -> Result<(), Error> {
+        if given == self.len { Ok(()) } else { Err(Error::WrongLength { planned: self.len, given }) }
+    }
+
     /// The transform's length.
     pub const fn padded(&self) -> usize {
         self.padded
@@ -155,12 +164,23 @@ impl<S: Sample, J: Job> Searcher<S, J> {
         level: Level,
         scratch: &'s mut [u8],
     ) -> Result<Found<&'s [Item<S, J>]>, Error> {
-        let (request, geometry) = (&self.request, backend.geometry());
         let source = Converted::new(samples.as_view(), level)?;
-        let given = source.len();
-        if given != request.len {
-            return Err(Error::WrongLength { planned: request.len, given });
-        }
+        self.request.expect_len(source.len())?;
+        self.run_on(backend, &source, scratch)
+    }
+
+    /// Runs the job on a source that has the planned length.
+    ///
+    /// # Errors
+    /// As for [`Searcher::run`], and if the source fails.
+    #[inline]
+    pub fn run_on<'s>(
+        &self,
+        backend: &mut dyn Backend<S::Real>,
+        source: &dyn Source<S::Real>,
+        scratch: &'s mut [u8],
+    ) -> Result<Found<&'s [Item<S, J>]>, Error> {
+        let (request, geometry) = (&self.request, backend.geometry());
         if (geometry.len, geometry.padded(), geometry.complex)
             != (request.len, request.padded, request.complex)
         {
@@ -170,7 +190,8 @@ impl<S: Sample, J: Job> Searcher<S, J> {
         if scratch.len() < needed {
             return Err(Error::TooLittleMemory { needed, given: scratch.len() });
         }
-        let found = self.job.search(&self.prepared, backend, &source, scratch)?;
-        Ok(found.map(|list| &*list))
+        let found = self.job.search(&self.prepared, backend, source, scratch);
+        source.check()?;
+        Ok(found?.map(|list| &*list))
     }
 }

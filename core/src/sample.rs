@@ -93,10 +93,16 @@ pub trait Source<T>: Sync {
     fn read(&self, start: usize, out: &mut [T]);
     /// Says that `len` values from `start` on may be read soon. The range may be out of bounds.
     fn expect(&self, start: usize, len: usize);
+    /// Fails once a read has failed. Such a read gives zeros, so a back end asks after each sweep.
+    #[inline]
+    fn check(&self) -> Result<(), Error> {
+        Ok(())
+    }
 }
 
 /// Presents a view of one axis as a [`Source`], converting as it is read.
-pub(crate) struct Converted<'a, S> {
+#[derive(Debug)]
+pub struct Converted<'a, S> {
     view: View<'a, S>,
     level: Level,
 }
@@ -104,12 +110,16 @@ pub(crate) struct Converted<'a, S> {
 impl<'a, S: Sample> Converted<'a, S> {
     const WIDTH: usize = 1 + S::COMPLEX as usize;
 
+    /// Converts with the instructions of `level`.
+    ///
+    /// # Errors
+    /// If the view has not just one axis.
     #[inline]
     pub fn new(view: View<'a, S>, level: Level) -> Result<Self, Error> {
         signal_len(&view).map(|_| Self { view, level })
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.view.len()
     }
 

@@ -10,7 +10,7 @@ use crate::{Plan, Signal, Threads, best_level};
 pub struct Cpu {
     pub(crate) threads: Threads,
     pub(crate) level: Level,
-    cap: usize,
+    pub(crate) cap: usize,
     rows: Option<usize>,
 }
 
@@ -48,7 +48,7 @@ impl Cpu {
         Self { rows: Some(rows), ..self }
     }
 
-    pub(crate) fn resources(&self, len: usize) -> Resources {
+    pub(crate) fn resources(&self, len: usize, costly_reads: bool) -> Resources {
         // Asking rayon for its size starts its threads, which a short signal would never use.
         let workers = if len < 1 << 16 { 1 } else { self.threads.workers() };
         Resources {
@@ -57,6 +57,7 @@ impl Cpu {
             workers,
             cap: self.cap,
             rows: self.rows,
+            costly_reads,
         }
     }
 
@@ -65,7 +66,16 @@ impl Cpu {
     /// # Errors
     /// If `len` is 0, a setting is out of range, or there is too little memory.
     pub fn plan<S: Sample, J: Job>(&self, len: usize, job: J) -> Result<Plan<S, J>, Error> {
-        Plan::on(self, len, job)
+        Plan::on(self, len, job, false)
+    }
+
+    /// As [`Cpu::plan`], for a signal that is not in memory: [`Plan::run_source`] will ask for it in
+    /// runs of several kilobytes, where the cap allows.
+    ///
+    /// # Errors
+    /// As for [`Cpu::plan`].
+    pub fn plan_source<S: Sample, J: Job>(&self, len: usize, job: J) -> Result<Plan<S, J>, Error> {
+        Plan::on(self, len, job, true)
     }
 
     /// [`bins`], with these settings.

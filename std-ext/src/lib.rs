@@ -7,6 +7,7 @@ pub mod devices;
 #[cfg(feature = "files")]
 mod files;
 mod memory;
+mod pieces;
 mod plan;
 pub mod reduce;
 mod signal;

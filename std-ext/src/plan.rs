@@ -1,14 +1,18 @@
 //! Reusable plans on a host CPU.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use spectile_core::backend::{CpuBackend, Layout, Resources, Searcher};
-use spectile_core::{Error, Found, Item, Job, OneThread, Sample, Samples, Team};
+use spectile_core::backend::{Converted, CpuBackend, Layout, Resources, Searcher, Shelf, Source, signal_len};
+use spectile_core::{Error, Found, Item, Job, OneThread, Sample, SampleSource, Samples, SourceError, Team};
 
 use crate::dense::{self, SharedDense};
 use crate::memory::Memory;
+use crate::pieces::Pieces;
 use crate::{Cpu, Threads};
+
+/// The result of a job on a source whose reads fail with `E`.
+type Outcome<'a, S, J, E> = Result<Found<&'a [Item<S, J>]>, SourceError<E>>;
 
 /// A job laid out for signals of one length and sample type, with the memory to run it in.
 ///
@@ -29,12 +33,12 @@ impl<S: Sample, J: Job> Plan<S, J> {
     /// # Errors
     /// If `len` is 0, a setting is out of range, or there is too little memory.
     pub fn new(len: usize, job: J) -> Result<Self, Error> {
-        Self::on(&Cpu::new(), len, job)
+        Self::on(&Cpu::new(), len, job, false)
     }
 
-    pub(crate) fn on(cpu: &Cpu, len: usize, job: J) -> Result<Self, Error> {
+    pub(crate) fn on(cpu: &Cpu, len: usize, job: J, costly_reads: bool) -> Result<Self, Error> {
         let searcher = Searcher::new(len, job)?;
-        let resources = cpu.resources(len);
+        let resources = cpu.resources(len, costly_reads);
         let layout = Layout::choose(searcher.request(), &resources)?;
         let search_bytes = searcher.request().search_bytes(&layout.geometry(), layout.slots());
         let scratch = Memory::new(layout.scratch_bytes() + search_bytes)?;
@@ -50,11 +54,51 @@ impl<S: Sample, J: Job> Plan<S, J> {
     /// If `samples` has another length than was planned, a sample is not finite, or a result overflows.
     #[inline]
     pub fn run(&mut self, samples: &(impl Samples<S> + ?Sized)) -> Result<Found<&[Item<S, J>]>, Error> {
+        self.searcher.request().expect_len(signal_len(&samples.as_view())?)?;
+        self.run_on(&Converted::new(samples.as_view(), self.layout.level())?, None)
+    }
+
+    /// Runs the job on a signal that is read in pieces. Threads take turns to read, and work side by side.
+    ///
+    /// # Errors
+    /// As for [`Plan::run`], and the first error that the source gives.
+    pub fn run_source<X>(&mut self, source: &mut X) -> Outcome<'_, S, J, X::Error>
+    where
+        X: SampleSource<Sample = S, Error: Send> + Send + ?Sized,
+    {
+        self.searcher.request().expect_len(source.samples())?;
+        let source = Mutex::new(source);
+        self.run_with(|start, out| source.lock().unwrap_or_else(PoisonError::into_inner).read(start, out))
+    }
+
+    /// As [`Plan::run_source`], where several threads can read at once.
+    /// `read` fills a buffer with the samples from an index on.
+    ///
+    /// # Errors
+    /// As for [`Plan::run_source`].
+    pub fn run_with<E: Send>(
+        &mut self,
+        read: impl Fn(usize, &mut [S]) -> Result<(), E> + Sync,
+    ) -> Outcome<'_, S, J, E> {
+        let pieces = Pieces::new(&read, self.layout.level());
+        self.run_on(&pieces, None)
+            .map_err(|error| pieces.into_failure().map_or(error.into(), SourceError::Read))
+    }
+
+    /// Runs the job on a source of the planned length.
+    #[doc(hidden)]
+    #[inline]
+    pub fn run_on(
+        &mut self,
+        source: &dyn Source<S::Real>,
+        shelf: Option<&dyn Shelf>,
+    ) -> Result<Found<&[Item<S, J>]>, Error> {
         let Self { searcher, layout, threads, tables, dense, scratch, .. } = self;
         let run = |team: &dyn Team| {
             let (work, search) = { scratch }.split_at_mut(layout.scratch_bytes());
             let mut backend = CpuBackend::new(layout, tables, &**dense, team, work)?;
-            searcher.run(&mut backend, samples, layout.level(), search)
+            shelf.into_iter().for_each(|shelf| backend.use_shelf(shelf));
+            searcher.run_on(&mut backend, source, search)
         };
         if layout.workers() == 1 { run(&OneThread) } else { threads.install(|| run(threads)) }
     }

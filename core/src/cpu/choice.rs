@@ -19,12 +19,17 @@ pub struct Resources {
     pub cap: usize,
     /// Use this many rows, whatever the cost model says. For tests and tuning.
     pub rows: Option<usize>,
+    /// Whether each read of the signal is a system call or the like, so that reads should be long.
+    pub costly_reads: bool,
 }
 
 /// Signals up to this size stay in the last cache, and need no prefetching.
 const CACHED_BYTES: usize = 12 << 20;
 /// Memory is read near its full speed in runs of this length.
 const RUN_BYTES: usize = 1024;
+/// With costly reads, a panel grows to the first size, in runs of at most the second.
+const WIDE_PANEL_BYTES: usize = 8 << 20;
+const LONG_RUN_BYTES: usize = 16 << 10;
 /// A thread is worth waking for this much of the signal.
 const WORKER_BYTES: usize = 512 << 10;
 /// Slots and positions are counted in 32 bits, less a few flags.
@@ -72,11 +77,21 @@ impl Layout {
         let group_bytes = self.group_len() * self.value_bytes;
         let least = self.total_bytes(request);
         let allowed = least + (resources.cap - least) / 2;
-        let run_bytes = if signal_bytes > CACHED_BYTES { RUN_BYTES } else { RUN_BYTES / 2 };
+        let run_bytes = match resources.costly_reads {
+            true => min(max(WIDE_PANEL_BYTES / self.geometry.rows, RUN_BYTES), LONG_RUN_BYTES),
+            false if signal_bytes > CACHED_BYTES => RUN_BYTES,
+            false => RUN_BYTES / 2,
+        };
         // Without SIMD there is no cache to feed, and memory is scarce.
         self.groups = if group_bytes >= 32 { run_bytes / group_bytes } else { 1 };
         let workers = max(min(resources.workers, signal_bytes / WORKER_BYTES), 1);
         self.groups = min(self.groups, self.groups_in_row().div_ceil(2 * workers));
+        // Another worker is worth more than the last doubling of a long run.
+        while self.groups * group_bytes > RUN_BYTES
+            && self.total_bytes(request).saturating_add((workers - 1) * self.part_bytes()) > allowed
+        {
+            self.groups = self.groups * 3 / 4;
+        }
         while self.groups > 1 && self.total_bytes(request) > allowed {
             self.groups /= 2;
         }
@@ -166,7 +181,7 @@ impl Survey {
         self.least_bytes = min(self.least_bytes, bytes);
         if bytes <= resources.cap {
             let layout = layout.grown(request, resources);
-            let cost = layout.cost(request);
+            let cost = layout.cost(request, resources.costly_reads);
             if cost < self.best_cost {
                 (self.best, self.best_cost) = (Some(layout), cost);
             }

@@ -9,7 +9,7 @@ pub(super) const PANEL_BYTES: usize = 512 << 10;
 
 impl Layout {
     /// The expected time for each complex value, roughly in picoseconds with 64-byte vectors.
-    pub(super) const fn cost(&self, request: &Request) -> f32 {
+    pub(super) const fn cost(&self, request: &Request, costly_reads: bool) -> f32 {
         let geometry = self.geometry;
         let values = 0.5 * (geometry.rows * self.row_len()) as f32;
         let whole_len = Self::whole_dense_len(geometry.padded(), geometry.complex);
@@ -32,8 +32,9 @@ impl Layout {
         }
         sweep *= (self.groups_in_row() * self.group_len()) as f32 / self.row_len() as f32;
         let panel_bytes = (self.groups * group_bytes * geometry.rows) as f32;
+        let each_run = if costly_reads { 2_400_000.0 } else { 30_000.0 };
         sweep += 75.0 * (panel_bytes / PANEL_BYTES as f32).min(4.0)
-            + 30_000.0 / (self.groups * group_bytes) as f32;
+            + each_run / (self.groups * group_bytes) as f32;
 
         // Noise as strong as the tones outweighs them until each has a number of buckets to itself.
         let buckets = geometry.buckets() as f32;
@@ -53,6 +54,10 @@ impl Layout {
         if matches!(request.goal, Goal::Peaks { .. }) && self.slots < geometry.buckets() {
             // Lines that are not steady take several rounds of the buckets, and fetches for their valleys.
             passes += (0.3 * buckets + 200.0) / self.slots as f32;
+        }
+        if costly_reads {
+            // Such a signal is in a file, and so has a shelf to spare it most passes.
+            passes = passes.min(2.0 + passes / 4.0);
         }
         let bookkeeping = (12_000.0 * buckets + 1_000_000.0) / values;
         // At its worst, a split must not be much slower than the dense transform.

@@ -175,6 +175,13 @@ impl Layout {
         index * self.groups..self.groups_in_row().min((index + 1) * self.groups)
     }
 
+    /// The values of a slot that panel `index` fills. A group of real columns becomes two groups.
+    #[inline]
+    pub(super) fn kept_values(&self, index: usize) -> Range<usize> {
+        let (groups, len) = (self.panel_groups(index), self.group_len() << u32::from(!self.geometry.complex));
+        groups.start * len..groups.end * len
+    }
+
     /// The first stage splits the rows into this many shares, each an independent transform.
     const fn shares(&self) -> usize {
         self.radices[0] as usize

@@ -8,6 +8,7 @@ mod loading;
 mod panel;
 mod rows;
 mod scan;
+mod shelf;
 mod slots;
 mod tables;
 mod whole;
@@ -21,6 +22,8 @@ pub(crate) use panel::Panel;
 use panel::Workspace;
 use rows::{AddEnergies, Keep, Twiddle};
 use scan::{Maxima, Measure, Select};
+pub use shelf::Shelf;
+use shelf::Shelving;
 use slots::SharedSlots;
 use tables::Tables;
 
@@ -48,6 +51,7 @@ pub struct CpuBackend<'a, T> {
     /// The greatest power of a whole signal, which its sweep has already opened.
     whole_power: T,
     whole_maxima: Maxima<T>,
+    shelving: Option<Shelving<'a>>,
 }
 
 impl<'a, T: Real> CpuBackend<'a, T> {
@@ -88,7 +92,19 @@ impl<'a, T: Real> CpuBackend<'a, T> {
             probed: false,
             whole_power: T::zero(),
             whole_maxima: Zeroable::zeroed(),
+            shelving: None,
         })
+    }
+
+    /// Lets a search that needs many passes put its rows on `shelf`, and fetch them from there.
+    pub fn use_shelf(&mut self, shelf: &'a dyn Shelf) {
+        self.shelving = Some(Shelving::new(shelf));
+    }
+
+    /// Firmware has nowhere to put rows by, and is spared the code.
+    #[inline(always)]
+    fn shelving<'s>(shelving: &'s mut Option<Shelving<'a>>) -> Option<&'s mut Shelving<'a>> {
+        shelving.as_mut().filter(|_| cfg!(not(target_os = "none")))
     }
 
     fn transform(layout: &Layout, tables: Tables<'_>, load: Load<'_, T>, index: usize, part: &mut [u8]) {
@@ -192,14 +208,26 @@ impl<T: Real> Backend<T> for CpuBackend<'_, T> {
             let (greatest, sum) = trim_and_measure(layout, 0, self.slots, &mut self.whole_maxima);
             self.whole_power = greatest;
             energies.into_iter().for_each(|energies| energies[0] = sum * T::of(margin));
-            return Ok(());
+            return load.source.check();
         }
 
         let slots = SharedSlots::new(self.slots, layout.slot_len());
+        let mut filling = None;
+        if let Some(shelving) = Self::shelving(&mut self.shelving) {
+            if energies.is_none() && shelving.fetch(layout, self.team, keep, &slots) {
+                return Ok(());
+            }
+            filling = shelving.begin_pass(layout, energies.is_some()).then_some(&*shelving);
+        }
         let keep_rows = |index: usize, part: &mut [u8]| {
-            let panel = Workspace::<T>::new(layout, part).panel;
+            if let Some(shelving) = filling {
+                shelving.store::<T>(layout, tables, index, part);
+            }
+            let (panel, start) = (Workspace::<T>::new(layout, part).panel, layout.kept_values(index).start);
             // SAFETY: each panel's index comes here once, and panels share no columns.
-            T::dispatch(layout.level, unsafe { Keep::new(layout, tables, (index, panel), keep, &slots) });
+            T::dispatch(layout.level, unsafe {
+                Keep::new(layout, tables, (index, panel), keep, &slots, start)
+            });
         };
         let done = if core::mem::take(&mut self.probed) { layout.workers } else { 0 };
         if done > 0 {
@@ -214,6 +242,9 @@ impl<T: Real> Backend<T> for CpuBackend<'_, T> {
         let run = left.div_ceil(4 * layout.workers).max(1);
         self.team.run(left.div_ceil(run), self.parts, layout.part_bytes(), &|task, part| {
             for index in (done + task * run..layout.panels()).take(run) {
+                if load.source.check().is_err() {
+                    return;
+                }
                 Self::transform(layout, tables, load, index, part);
                 keep_rows(index, part);
             }
@@ -221,7 +252,7 @@ impl<T: Real> Backend<T> for CpuBackend<'_, T> {
         if let Some(energies) = energies {
             self.gather_energies(layout.geometry.columns as f64 * margin, energies);
         }
-        Ok(())
+        load.source.check()
     }
 
     fn open(&mut self, rows: &[Row], strongest: &mut [T]) -> Result<(), Error> {

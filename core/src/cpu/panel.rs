@@ -28,7 +28,7 @@ pub(super) struct Workspace<'a, T> {
     /// A vector for each position, of its row's energy so far.
     pub energies: &'a mut [T],
     /// Rows of the panel that cannot be read where they lie.
-    staged: &'a mut [T],
+    pub staged: &'a mut [T],
 }
 
 impl<'a, T: Real> Workspace<'a, T> {

@@ -18,19 +18,22 @@ pub(super) struct Keep<'a, T> {
     index: usize,
     keep: &'a [u32],
     slots: &'a SharedSlots<'a, T>,
+    /// Where in a slot the share goes.
+    start: usize,
 }
 
 impl<'a, T> Keep<'a, T> {
     /// # Safety
-    /// While this lives, nothing else may use the columns of panel `index` in `slots`.
+    /// While this lives, nothing else may use the panel's share of `slots`, which begins at `start`.
     pub unsafe fn new(
         layout: &'a Layout,
         tables: Tables<'a>,
         (index, panel): (usize, &'a [T]),
         keep: &'a [u32],
         slots: &'a SharedSlots<'a, T>,
+        start: usize,
     ) -> Self {
-        Self { layout, tables, panel, index, keep, slots }
+        Self { layout, tables, panel, index, keep, slots, start }
     }
 }
 
@@ -43,10 +46,8 @@ impl<T: Real> Kernel<T> for Keep<'_, T> {
         let geometry = self.layout.geometry;
         let positions: &[u32] = self.tables.get(Table::Positions);
         let panel: &[Group<T, L>] = cast_slice(self.panel);
-        let (groups, stride) = (self.layout.panel_groups(self.index), self.layout.group_stride());
-        // A group of real columns becomes two groups of complex values.
-        let group_len = 4 * L::LEN / geometry.width();
-        let range = groups.start * group_len..groups.end * group_len;
+        let stride = self.layout.group_stride();
+        let range = self.start..self.start + self.layout.kept_values(self.index).len();
         for (slot, &bucket) in self.keep.iter().enumerate() {
             if slot + SLOTS_AHEAD < self.keep.len() {
                 // SAFETY: the maker of `self` has these columns alone, and no other part is live.
