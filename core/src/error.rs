@@ -65,6 +65,11 @@ pub enum Error {
         /// The first sample of the read that failed.
         index: usize,
     },
+    /// A result differs from the same value computed again, another way.
+    Unconfirmed {
+        /// Its place in the list.
+        place: usize,
+    },
     /// A GPU is absent, cannot do the job, or failed.
     Gpu {
         /// Its interface.
@@ -102,6 +107,9 @@ impl fmt::Display for Error {
             Self::BadSetting { name, expected } => write!(f, "the {name} must be {expected}"),
             Self::Shape(error) => error.fmt(f),
             Self::Unreadable { index } => write!(f, "the input could not be read from sample {index} on"),
+            Self::Unconfirmed { place } => {
+                write!(f, "result {place} differs from its independent recomputation")
+            }
             Self::Gpu { api, index, fault } => write!(f, "{api}:{index}: {fault}"),
         }
     }

@@ -52,7 +52,7 @@ pub use window::Window;
 pub mod backend {
     pub use crate::cpu::{CpuBackend, Layout, Resources, Shelf};
     pub use crate::dense::{Dense, DenseLibrary, Microfft};
-    pub use crate::operations::{Backend, Load, Remote, Row};
+    pub use crate::operations::{Backend, Load, Remote, Row, prove};
     pub use crate::plan::{Request, Searcher};
     pub use crate::sample::{Converted, Source, signal_len};
     pub use crate::sparse::{Geometry, Shortlist};

@@ -4,7 +4,7 @@ use num_complex::Complex;
 
 use crate::sample::Source;
 use crate::sparse::{Geometry, Shortlist};
-use crate::{Device, Error, Real};
+use crate::{Bin, Device, Error, Real};
 
 /// A signal and what to do to each sample as it is loaded: `(sample·scale − offset)·window`.
 /// The window is the one that the back end was set up with.
@@ -93,4 +93,31 @@ pub trait Remote<T: Real> {
 
     /// If only the back end has the signal: reads the samples at `indices`, and says so.
     fn samples(&mut self, indices: &[usize], samples: &mut [Complex<T>]) -> Result<bool, Error>;
+}
+
+impl Geometry {
+    /// The bin at `place` in the opened row of `bucket`. A real signal's later ones stand for their mirror images.
+    #[inline(always)]
+    pub fn bin<T: Real>(&self, bucket: usize, place: usize, value: Complex<T>) -> Bin<T> {
+        let index = bucket + self.rows * place;
+        if self.complex || 2 * index <= self.padded() {
+            Bin::new(index, value)
+        } else {
+            Bin::new(self.padded() - index, value.conj())
+        }
+    }
+}
+
+/// The proof for a device that chose the rows to open by itself, to save round trips.
+///
+/// `candidates` are the strongest bins of those rows, in any order and with no gaps, and no bin of another row
+/// has more power than `unopened`. They are sorted, and if the first `wanted` are the signal's strongest, returned.
+pub fn prove<T: Real>(candidates: &mut [Bin<T>], wanted: usize, unopened: Option<f64>) -> Option<&[Bin<T>]> {
+    let power = |bin: &Bin<T>| bin.value.norm_sqr();
+    candidates.sort_unstable_by_key(|bin| (core::cmp::Reverse(power(bin).rank()), bin.index));
+    let list = candidates.get(..wanted)?;
+    // Out of this range, the search scales the signal or names a sample that is not finite.
+    let is_in_range = (T::SAFE_ENERGY.0..=T::SAFE_ENERGY.1).contains(&power(list.first()?).wide());
+    let weakest = power(list.last()?).wide();
+    (is_in_range && unopened.is_none_or(|bound| bound < weakest)).then_some(list)
 }

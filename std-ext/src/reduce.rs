@@ -164,6 +164,14 @@ pub struct Tensor<T> {
 }
 
 impl<T> Tensor<T> {
+    /// Gives `data`, in row-major order, a shape.
+    ///
+    /// # Errors
+    /// If it has not just as many elements.
+    pub fn new(data: Vec<T>, dims: &[usize]) -> Result<Self, Error> {
+        Ok(Self { shape: *View::new(&data, dims)?.shape(), data })
+    }
+
     /// Takes each result from `next`, in row-major order.
     #[cfg(feature = "files")]
     pub(crate) fn repeat_with(shape: Shape, next: impl FnMut() -> T) -> Result<Self, Error> {

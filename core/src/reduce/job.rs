@@ -14,8 +14,9 @@ use super::number::Float;
 use super::ops::{Reduction, TotalOf};
 use super::plan::MERGED_LANES;
 use super::scale::Scale;
+use super::tally::check_paired;
 use crate::simd::prefetch_bytes;
-use crate::{Error, Level, ShapeError, Team, View};
+use crate::{Error, Level, Team, View};
 
 /// Memory serves rows at full speed only in stretches of about this length.
 const ROW_BYTES: usize = 16 * 1024;
@@ -57,13 +58,7 @@ pub fn run<T: Element, R: Reduction<T>>(
 ) -> Result<(), Error> {
     let y = reduction.other().unwrap_or(x);
     if !core::ptr::addr_eq(x, y) {
-        if x.rank() != y.rank() {
-            return Err(ShapeError::RanksDiffer { first: x.rank(), second: y.rank() }.into());
-        }
-        let mut axes = y.shape().dims().iter().zip(x.shape().dims()).enumerate();
-        if let Some((axis, (&len, &wanted))) = axes.find(|(_, (len, wanted))| len != wanted) {
-            return Err(ShapeError::Mismatch { axis, len, wanted }.into());
-        }
+        check_paired(x.shape(), y.shape())?;
     }
     if x.is_empty() {
         for result in results {

@@ -23,6 +23,8 @@ mod plan;
 mod reducer;
 mod scale;
 mod small;
+#[doc(hidden)]
+pub mod tally;
 
 pub use custom::Custom;
 pub use element::{Element, OrderedElement};

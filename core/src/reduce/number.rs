@@ -39,6 +39,8 @@ pub trait Addend: Fields {
     /// The most terms in a block.
     const TERMS: usize;
 
+    /// A number that a device gives as a float and, if it is one, as an integer.
+    fn tallied(float: Complex<f64>, exact: i128) -> Self;
     fn plus(self, other: Self) -> Self;
     fn widen(self) -> Self::Total;
     /// Whether this total is finite, or fits the 64 bits that it is returned in.
@@ -63,6 +65,9 @@ pub trait Ordered: Fields + PartialOrd {
     /// NaN, in the types that have it.
     const NAN: Self;
 
+    /// The number that `wide` was widened from.
+    fn narrowed(wide: f64) -> Self;
+
     #[inline(always)]
     #[allow(clippy::eq_op)]
     fn is_unordered(self) -> bool {
@@ -81,6 +86,9 @@ macro_rules! real {
             const ZERO: Self = 0.0;
             const TERMS: usize = FLOAT_TERMS;
 
+            fn tallied(float: Complex<f64>, _: i128) -> Self {
+                float.re as Self
+            }
             #[inline(always)]
             fn plus(self, other: Self) -> Self {
                 self + other
@@ -107,6 +115,10 @@ macro_rules! real {
             const LEAST: Self = $real::NEG_INFINITY;
             const GREATEST: Self = $real::INFINITY;
             const NAN: Self = $real::NAN;
+
+            fn narrowed(wide: f64) -> Self {
+                wide as Self
+            }
         }
 
         impl Float for $real {
@@ -156,6 +168,9 @@ macro_rules! real {
             const ZERO: Self = Complex::new(0.0, 0.0);
             const TERMS: usize = FLOAT_TERMS;
 
+            fn tallied(float: Complex<f64>, _: i128) -> Self {
+                Complex::new(float.re as $real, float.im as $real)
+            }
             #[inline(always)]
             fn plus(self, other: Self) -> Self {
                 self + other
@@ -230,6 +245,9 @@ macro_rules! integer {
             const ZERO: Self = 0;
             const TERMS: usize = $terms;
 
+            fn tallied(_: Complex<f64>, exact: i128) -> Self {
+                exact as Self
+            }
             #[inline(always)]
             fn plus(self, other: Self) -> Self {
                 self.wrapping_add(other)
@@ -263,6 +281,10 @@ macro_rules! ordered_integer {
             const LEAST: Self = Self::MIN;
             const GREATEST: Self = Self::MAX;
             const NAN: Self = 0;
+
+            fn narrowed(wide: f64) -> Self {
+                wide as Self
+            }
         }
     )*};
 }

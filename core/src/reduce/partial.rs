@@ -7,6 +7,7 @@ use super::folds::{Fold, Scaled};
 use super::job::{check_count, check_range};
 use super::ops::{Reduction, TotalOf};
 use super::scale::Scale;
+use super::tally::Tally;
 use crate::{Error, View};
 
 /// Stops a reduction before its last step, so that it gives a [`Partial`].
@@ -47,13 +48,25 @@ impl<T: Element, R: Reduction<T>> Partial<T, R> {
     /// Takes in the elements that follow these. Their indices go on from this one's count.
     pub fn merge(&mut self, later: &Self) {
         let (fold, _) = self.reduction.folds();
-        if let Some(next) = later.total.map(|total| total.place(fold, self.count, 1)) {
+        self.join(later.total.map(|total| total.place(fold, self.count, 1)), later.count);
+    }
+
+    /// Takes in elements that a device has measured, in any order. Their positions are final.
+    #[doc(hidden)]
+    pub fn add_tally(&mut self, tally: &Tally) {
+        let total = self.reduction.folds().0.tallied(tally);
+        self.join(total.map(|total| Scaled { total, scale: Scale::of(tally.scale) }), tally.count);
+    }
+
+    fn join(&mut self, next: Option<Scaled<TotalOf<T, R>>>, count: usize) {
+        let (fold, _) = self.reduction.folds();
+        if let Some(next) = next {
             self.total = Some(match self.total {
                 None => next,
                 Some(earlier) if const { R::ADDS && T::IS_DOUBLE } => earlier.merge(fold, next),
                 Some(earlier) => Scaled { total: fold.merge(earlier.total, next.total), ..earlier },
             });
-            self.count = self.count.saturating_add(later.count);
+            self.count = self.count.saturating_add(count);
         }
     }
 

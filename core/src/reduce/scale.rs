@@ -19,6 +19,11 @@ impl Scale {
     pub const ONE: Self = Self(0);
     pub const UP: Self = Self(1);
 
+    /// The scale of this power.
+    pub fn of(power: i8) -> Self {
+        Self(power.signum())
+    }
+
     /// The next smaller scale, if there is one.
     pub fn smaller(self) -> Option<Self> {
         (self > Self::DOWN).then_some(Self(self.0 - 1))

@@ -106,7 +106,8 @@ impl Layout {
         self.shape.dims().iter().copied().zip(self.strides().iter().copied())
     }
 
-    pub(super) fn slice(&self, axis: Axis, range: impl RangeBounds<usize>) -> Result<(isize, Self), Error> {
+    /// As [`View::slice`](crate::View::slice), with the offset of the new first element.
+    pub fn slice(&self, axis: Axis, range: impl RangeBounds<usize>) -> Result<(isize, Self), Error> {
         let len = self.shape.dim(axis)?;
         let start = match range.start_bound() {
             Bound::Included(&start) => start,
@@ -124,7 +125,8 @@ impl Layout {
         Ok(self.pick(axis, start, end - start, 1))
     }
 
-    pub(super) fn step(&self, axis: Axis, step: isize) -> Result<(isize, Self), Error> {
+    /// As [`View::step`](crate::View::step), with the offset of the new first element.
+    pub fn step(&self, axis: Axis, step: isize) -> Result<(isize, Self), Error> {
         let len = self.shape.dim(axis)?;
         if step == 0 {
             return Err(ShapeError::ZeroStep { axis: axis.0 }.into());
@@ -133,7 +135,8 @@ impl Layout {
         Ok(self.pick(axis, start, len.div_ceil(step.unsigned_abs()), step))
     }
 
-    pub(super) fn index_axis(&self, axis: Axis, index: usize) -> Result<(isize, Self), Error> {
+    /// As [`View::index_axis`](crate::View::index_axis), with the offset of the new first element.
+    pub fn index_axis(&self, axis: Axis, index: usize) -> Result<(isize, Self), Error> {
         let len = self.shape.dim(axis)?;
         if index >= len {
             return Err(ShapeError::BadIndex { axis: axis.0, index, len }.into());
@@ -148,11 +151,13 @@ impl Layout {
         (self.offset(origin).unwrap_or(0), Self::from_parts(size, self.strides))
     }
 
-    pub(super) fn transpose(&self) -> Self {
+    /// Reverses the order of the axes.
+    pub fn transpose(&self) -> Self {
         Self::from_axes(self.axes().rev())
     }
 
-    pub(super) fn permute(&self, order: &[usize]) -> Result<Self, Error> {
+    /// As [`View::permute`](crate::View::permute).
+    pub fn permute(&self, order: &[usize]) -> Result<Self, Error> {
         self.shape.expect_rank("axes to permute", order.len())?;
         self.shape.axis_set(order.iter().copied().map(Axis))?;
         Ok(Self::from_axes(order.iter().filter_map(|&axis| self.axes().nth(axis))))
@@ -173,7 +178,8 @@ impl Layout {
         Ok(Self::from_axes(self.axes().take(axis).chain([(1, 0)]).chain(self.axes().skip(axis))))
     }
 
-    pub(super) fn broadcast(&self, shape: Shape) -> Result<Self, Error> {
+    /// As [`View::broadcast`](crate::View::broadcast).
+    pub fn broadcast(&self, shape: Shape) -> Result<Self, Error> {
         let (rank, given) = (self.shape.rank(), shape.rank());
         let added = given.checked_sub(rank).ok_or(ShapeError::WrongRank { list: "lengths", rank, given })?;
         let mut strides = [0; MAX_RANK];
@@ -188,7 +194,8 @@ impl Layout {
         Ok(Self::from_parts(shape, strides))
     }
 
-    pub(super) fn reshape(&self, shape: Shape) -> Result<Self, Error> {
+    /// As [`View::reshape`](crate::View::reshape).
+    pub fn reshape(&self, shape: Shape) -> Result<Self, Error> {
         shape.expect_len(self.shape.len())?;
         if self.order == Some(Order::RowMajor) {
             return Ok(Self::contiguous(shape, Order::RowMajor));

@@ -1,1 +1,11 @@
-//! What this machine can run.
+//! What this machine can run, and which device suits a job.
+//!
+//! This module knows the CPU. `spectile::gpu::discover` adds the GPUs.
+
+mod advice;
+mod inventory;
+mod speeds;
+
+pub use advice::{Advice, Candidate, Location, Unfit, Workload, advise};
+pub use inventory::{BackendKind, DeviceInfo, Inventory, Unavailable};
+pub use speeds::Speeds;

@@ -6,10 +6,16 @@ use super::{Fold, LONG_BLOCK, Nans, Propagate, tree};
 use crate::reduce::element::Element;
 use crate::reduce::fields::{Fields, several_fields};
 use crate::reduce::number::{Float, Ordered};
+use crate::reduce::tally::{Needs, Tally};
+
+const fn extreme_needs(is_max: bool) -> Needs {
+    if is_max { Needs::GREATEST } else { Needs::LEAST }
+}
 
 /// What elements are compared by.
 pub trait Key<T>: Copy + Default + Send + Sync {
     type Value: Ordered;
+    const IS_MAGNITUDE: bool = false;
 
     fn of(x: T) -> Self::Value;
 }
@@ -33,6 +39,7 @@ impl<T: Ordered> Key<T> for Plain {
 
 impl<T: Element> Key<T> for Magnitude {
     type Value = T::Real;
+    const IS_MAGNITUDE: bool = true;
 
     #[inline(always)]
     fn of(x: T) -> T::Real {
@@ -54,6 +61,13 @@ impl<const MAX: bool, T: Element, K: Key<T>, N: Nans<T>> Fold<T> for Extreme<MAX
     type Part = K::Value;
     type Total = K::Value;
     const ROWS: usize = LONG_BLOCK;
+    const NEEDS: Needs = if K::IS_MAGNITUDE { Needs::MAGNITUDE } else { extreme_needs(MAX) };
+
+    fn tallied(self, tally: &Tally) -> Option<Self::Total> {
+        let extreme = tally.extremes[usize::from(MAX)].map(|(value, _)| value);
+        let value = if K::IS_MAGNITUDE { Some(tally.magnitude) } else { extreme };
+        Some(value.map_or(self.start(T::zeroed()), Ordered::narrowed))
+    }
 
     #[inline(always)]
     fn start(self, _: T) -> K::Value {
@@ -113,6 +127,12 @@ impl<const MAX: bool, T: Ordered, N: Nans<T>> Fold<T> for Position<MAX, N> {
     type Total = Located<T, usize>;
     const ROWS: usize = LONG_BLOCK;
     const IS_INDEXED: bool = true;
+    const NEEDS: Needs = extreme_needs(MAX).and(Needs::POSITIONS);
+
+    fn tallied(self, tally: &Tally) -> Option<Self::Total> {
+        let (value, index) = tally.extremes[usize::from(MAX)].unwrap_or((f64::NAN, 0));
+        Some(Located { value: T::narrowed(value), index })
+    }
 
     #[inline(always)]
     fn start(self, first: T) -> Self::Part {
@@ -173,6 +193,11 @@ where
     /// The rows of a run lie 16 positions apart.
     const ROWS: usize = (1 << POSITION_BITS) / 16 - 8;
     const IS_INDEXED: bool = true;
+    const NEEDS: Needs = extreme_needs(MAX).and(Needs::POSITIONS);
+
+    fn tallied(self, tally: &Tally) -> Option<Self::Total> {
+        Self::WIDE.tallied(tally)
+    }
 
     #[inline(always)]
     fn start(self, _: T) -> i32 {

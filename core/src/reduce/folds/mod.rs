@@ -14,6 +14,7 @@ use super::element::Element;
 use super::fields::{Both, Fields};
 use super::number::Float;
 use super::scale::Scale;
+use super::tally::{Needs, Tally};
 
 /// A reduction in two levels: a block of rows is folded in narrow types, and blocks merge in wide ones.
 pub trait Fold<T>: Copy + Send + Sync {
@@ -29,6 +30,13 @@ pub trait Fold<T>: Copy + Send + Sync {
     const IS_PAIRED: bool = false;
     /// Whether the work is so little that shortcuts are worth the time they take to compile.
     const IS_LIGHT: bool = size_of::<Self::Total>() <= 16;
+    /// What a device must measure for [`Fold::tallied`].
+    const NEEDS: Needs = Needs::CUSTOM;
+
+    /// The total that a device has measured.
+    fn tallied(self, _tally: &Tally) -> Option<Self::Total> {
+        None
+    }
 
     /// The state before a block whose first element is `first`.
     fn start(self, first: T) -> Self::Part;
@@ -126,6 +134,7 @@ impl<T> Fold<T> for Propagate {
     type Part = ();
     type Total = ();
     const ROWS: usize = usize::MAX;
+    const NEEDS: Needs = Needs::NOTHING;
 
     #[inline(always)]
     fn start(self, _: T) {}
@@ -154,6 +163,11 @@ impl<T: Element> Fold<T> for Skip {
     type Part = u32;
     type Total = usize;
     const ROWS: usize = LONG_BLOCK;
+    const NEEDS: Needs = Needs::SKIPPING;
+
+    fn tallied(self, tally: &Tally) -> Option<Self::Total> {
+        Some(tally.skipped)
+    }
 
     #[inline(always)]
     fn start(self, _: T) -> u32 {
@@ -182,6 +196,11 @@ impl<T: Copy, A: Fold<T>, B: Fold<T>> Fold<T> for Both<A, B> {
     const ROWS: usize = if A::ROWS < B::ROWS { A::ROWS } else { B::ROWS };
     const IS_INDEXED: bool = A::IS_INDEXED || B::IS_INDEXED;
     const IS_PAIRED: bool = A::IS_PAIRED || B::IS_PAIRED;
+    const NEEDS: Needs = A::NEEDS.and(B::NEEDS);
+
+    fn tallied(self, tally: &Tally) -> Option<Self::Total> {
+        Some(Both(self.0.tallied(tally)?, self.1.tallied(tally)?))
+    }
 
     #[inline(always)]
     fn start(self, first: T) -> Self::Part {

@@ -10,6 +10,7 @@ use crate::reduce::element::Element;
 use crate::reduce::fields::{Both, Fields, several_fields};
 use crate::reduce::number::{Addend, Float};
 use crate::reduce::scale::{LEAST_SAFE, ORDINARY, Scale};
+use crate::reduce::tally::{Needs, Tally};
 
 /// The fold behind the variance.
 #[derive(Clone, Copy, Default)]
@@ -41,6 +42,11 @@ pub struct Spread<W> {
 several_fields!([W: Fields] Spread<W> { 0 count: f64, 1 pivot: W, 2 excess: W, 3 squares: f64 });
 
 impl<W: Float<Real = f64>> Spread<W> {
+    fn tallied(tally: &Tally) -> Self {
+        let [pivot, excess] = [tally.pivot, tally.excess].map(|number| W::tallied(number, 0));
+        Self { count: (tally.count - tally.skipped) as f64, pivot, excess, squares: tally.deviations }
+    }
+
     #[inline(always)]
     fn merge(self, other: Self) -> Self {
         let count = self.count + other.count;
@@ -61,6 +67,11 @@ impl<T: Element, P: Precision<T>, N: Nans<T>> Fold<T> for Moments<P, N> {
     type Part = Deviations<P::Float, N::Part>;
     type Total = Spread<<T::Mean as Float>::Wide>;
     const ROWS: usize = P::Float::TERMS;
+    const NEEDS: Needs = Needs::SPREAD;
+
+    fn tallied(self, tally: &Tally) -> Option<Self::Total> {
+        Some(Spread::tallied(tally))
+    }
 
     #[inline(always)]
     fn start(self, first: T) -> Self::Part {
@@ -171,6 +182,11 @@ impl<T: Element + Into<i32>> Fold<T> for ShortMoments {
     type Total = Spread<f64>;
     /// Few enough that the square of a sum, under 2⁵², is exact in `f64`.
     const ROWS: usize = 1000;
+    const NEEDS: Needs = Needs::SPREAD;
+
+    fn tallied(self, tally: &Tally) -> Option<Self::Total> {
+        Some(Spread::tallied(tally))
+    }
 
     #[inline(always)]
     fn start(self, _: T) -> Powers {

@@ -1,10 +1,13 @@
 //! Sums of values, magnitudes, squares and products.
 
+use num_complex::Complex;
+
 use super::{Fold, Nans, Precision, one, tree};
 use crate::reduce::element::{Element, Total};
 use crate::reduce::fields::{Fields, several_fields};
 use crate::reduce::number::{Addend, Float};
 use crate::reduce::scale::{LEAST_SAFE, Scale};
+use crate::reduce::tally::{Needs, Tally};
 
 /// Above this, 10¹⁴ products of `f32` lose less than one rounding to underflow.
 const LEAST_SAFE_NARROW_DOT: f64 = 1e-24;
@@ -15,6 +18,7 @@ pub trait Term<T>: Copy + Default + Send + Sync {
     const IS_PAIRED: bool = false;
     /// How many elements are multiplied in a term.
     const DEGREE: u8;
+    const NEEDS: Needs;
 
     fn of(x: T, y: T) -> Self::Addend;
 }
@@ -28,6 +32,11 @@ impl<T: Element, K: Term<T>, N: Nans<T>> Fold<T> for Adding<K, N> {
     type Total = Total<K::Addend>;
     const ROWS: usize = K::Addend::TERMS;
     const IS_PAIRED: bool = K::IS_PAIRED;
+    const NEEDS: Needs = K::NEEDS;
+
+    fn tallied(self, tally: &Tally) -> Option<Self::Total> {
+        Some(Addend::tallied(tally.added, tally.added_exactly))
+    }
 
     #[inline(always)]
     fn start(self, _: T) -> K::Addend {
@@ -71,13 +80,14 @@ impl<T: Element, K: Term<T>, N: Nans<T>> Fold<T> for Adding<K, N> {
 }
 
 macro_rules! term {
-    ($name:ident $(<$precision:ident>)?, $paired:literal, $degree:literal, |$x:ident, $y:pat_param| -> $addend:ty $of:block) => {
+    ($name:ident $(<$precision:ident>)?, $needs:ident, $degree:literal, |$x:ident, $y:pat_param| -> $addend:ty $of:block) => {
         #[derive(Clone, Copy, Default)]
         pub struct $name$(<$precision>($precision))?;
 
         impl<T: Element $(, $precision: Precision<T>)?> Term<T> for $name$(<$precision>)? {
             type Addend = $addend;
-            const IS_PAIRED: bool = $paired;
+            const IS_PAIRED: bool = Needs::$needs.has(Needs::PRODUCTS);
+            const NEEDS: Needs = Needs::$needs;
             const DEGREE: u8 = $degree;
 
             #[inline(always)]
@@ -86,12 +96,12 @@ macro_rules! term {
     };
 }
 
-term!(Values, false, 1, |x, _| -> T::Term { x.into() });
-term!(WideValues, false, 1, |x, _| -> T::WideTerm { x.wide_term() });
-term!(Products, true, 2, |x, y| -> T::Product { x.product(y) });
-term!(WideProducts, true, 2, |x, y| -> T::WideProduct { x.wide_product(y) });
-term!(Absolute<P>, false, 1, |x, _| -> <P::Float as Float>::Real { P::float(x).abs() });
-term!(Squares<P>, false, 2, |x, _| -> SquareSum<<P::Float as Float>::Real> { SquareSum::of(P::float(x)) });
+term!(Values, VALUES, 1, |x, _| -> T::Term { x.into() });
+term!(WideValues, VALUES, 1, |x, _| -> T::WideTerm { x.wide_term() });
+term!(Products, PRODUCTS, 2, |x, y| -> T::Product { x.product(y) });
+term!(WideProducts, PRODUCTS, 2, |x, y| -> T::WideProduct { x.wide_product(y) });
+term!(Absolute<P>, ABSOLUTE, 1, |x, _| -> <P::Float as Float>::Real { P::float(x).abs() });
+term!(Squares<P>, SQUARES, 2, |x, _| -> SquareSum<<P::Float as Float>::Real> { SquareSum::of(P::float(x)) });
 
 /// A sum of squares that notices when they were too small for `f32`.
 #[derive(Clone, Copy)]
@@ -117,6 +127,10 @@ impl<R: Float<Wide = f64>> Addend for SquareSum<R> {
     type Total = f64;
     const ZERO: Self = Self { sum: R::ZERO, trace: 0 };
     const TERMS: usize = R::TERMS;
+
+    fn tallied(float: Complex<f64>, exact: i128) -> Self {
+        Self { sum: R::tallied(float, exact), trace: 0 }
+    }
 
     #[inline(always)]
     fn plus(self, other: Self) -> Self {
