@@ -22,28 +22,37 @@ pub struct Report {
     pub device: Device,
     /// What the result rests on.
     pub evidence: Evidence,
-    /// How many of the signal's samples were read, each counted once.
+    /// How many of the signal's samples were read, each counted once; by sampling, a few may count twice.
     pub samples_read: usize,
-    /// How many times they were transformed.
+    /// How many times they were transformed, or how many rounds of samples were read.
     pub passes: usize,
     /// How many buckets the spectrum was divided into.
     pub buckets: usize,
-    /// How many times a bucket was opened.
+    /// How many times a bucket was opened, or how many tones sampling fitted.
     pub buckets_opened: usize,
 }
 
 /// What a result rests on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Evidence {
     /// Every sample was read, and nothing that was left out could have won.
     Exact,
+    /// Only some samples were read, so it holds for a steady signal alone.
+    Sampled {
+        /// No bin that was left out has a greater magnitude, or no steady tone a greater amplitude.
+        limit: f64,
+    },
 }
+
+// A limit is never NaN.
+impl Eq for Evidence {}
 
 impl fmt::Display for Evidence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Exact => "exact",
+            Self::Sampled { .. } => "sampled",
         })
     }
 }

@@ -6,6 +6,7 @@
 #![no_std]
 
 mod cpu;
+mod cut;
 mod dense;
 mod device;
 mod error;
@@ -18,6 +19,7 @@ mod real;
 pub mod reduce;
 mod ring;
 mod sample;
+mod sampled;
 mod scratch;
 mod simd;
 mod source;
@@ -37,6 +39,7 @@ pub use plan::{Item, Job, MAX_LEN};
 pub use real::Real;
 pub use ring::{Frame, Overrun, Ring};
 pub use sample::{Sample, Samples};
+pub use sampled::{Bounded, Estimate, Listener, OnePass, OnePassError, PeakBounds, SampledJob};
 pub use scratch::Scratch;
 pub use simd::Level;
 pub use source::{SampleSource, SourceError};
@@ -55,5 +58,6 @@ pub mod backend {
     pub use crate::operations::{Backend, Load, Remote, Row, prove};
     pub use crate::plan::{Request, Searcher};
     pub use crate::sample::{Converted, Source, signal_len};
+    pub use crate::sampled::{COLUMNS, Gather, Lattice, Picker, Sampler};
     pub use crate::sparse::{Geometry, Shortlist};
 }

@@ -30,7 +30,12 @@ pub(crate) fn plan<T: Real>(layout: &Layout) -> SharedDense<T> {
     if layout.library() == DenseLibrary::Microfft {
         return Arc::new(Microfft);
     }
-    let planned = plan_by_size(layout.dense_len(), size_of::<T>());
+    of_len(layout.dense_len())
+}
+
+/// Plans a transform of any length.
+pub(crate) fn of_len<T: Real>(len: usize) -> SharedDense<T> {
+    let planned = plan_by_size(len, size_of::<T>());
     *planned.downcast().unwrap_or_else(|_| unreachable!("`Real` is f32 or f64"))
 }
 

@@ -1,10 +1,10 @@
 //! `benches/run fft`: `bins` and `peaks` beside a dense FFT and a top-k.
 
 mod compare;
-mod fftw;
-mod peers;
+pub mod fftw;
+pub mod peers;
 mod signals;
-mod vector;
+pub mod vector;
 
 use std::path::Path;
 

@@ -65,11 +65,11 @@ impl fmt::Display for Peak {
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Peaks {
-    k: usize,
+    pub(crate) k: usize,
     window: Window,
-    rate: Option<f64>,
-    band: (f64, f64),
-    min_amplitude: f64,
+    pub(crate) rate: Option<f64>,
+    pub(crate) band: (f64, f64),
+    pub(crate) min_amplitude: f64,
 }
 
 impl Peaks {

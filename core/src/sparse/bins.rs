@@ -6,6 +6,7 @@ use num_complex::Complex;
 
 use super::{Buckets, Buffers, Forecast, Geometry, Shortlist};
 use crate::backend::Backend;
+use crate::cut::{Cut, copies};
 use crate::plan::{Goal, Job, Request, Search};
 use crate::sample::Source;
 use crate::scratch::Arena;
@@ -53,17 +54,21 @@ impl<T: Real> fmt::Display for Bin<T> {
 /// magnitudes the lower index first. Each value is within `2e-6·‖X‖₂` in `f32` and `1e-13·‖X‖₂` in `f64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bins {
-    k: usize,
+    pub(crate) k: usize,
+    pub(crate) cut: Cut,
 }
 
 impl Bins {
     /// Asks for the `k` largest bins, or all of them if there are fewer.
     pub const fn top(k: usize) -> Self {
-        Self { k }
+        Self { k, cut: Cut::NONE }
     }
 
     pub(crate) const fn goal(&self) -> Result<Goal, Error> {
-        Ok(Goal::Bins { k: self.k })
+        match self.cut.check() {
+            Ok(()) => Ok(Goal::Bins { k: self.k }),
+            Err(error) => Err(error),
+        }
     }
 
     const fn wanted(k: usize, geometry: &Geometry) -> usize {
@@ -108,20 +113,27 @@ impl Search for Bins {
         let mut arena = Arena::new(scratch);
         let buffers = Buffers::new(wanted, &mut arena);
         let mut buckets = Buckets::new(backend, source, false, &mut Arena::new(arena.rest()));
-        buckets.measure(|_, estimates, priorities| {
+        // A little under, as a bin that just reaches the least magnitude must not be lost to rounding.
+        let least_power = |scale: T| (T::of(self.cut.least) * scale).powi(2) * T::of(0.9999);
+        buckets.measure(|load, estimates, priorities| {
             priorities.copy_from_slice(estimates);
             let forecast = Forecast::new(priorities, wanted, 1, estimates);
             priorities.copy_from_slice(estimates);
-            forecast.worth_keeping(forecast.weakest)
+            forecast.worth_keeping(forecast.weakest.max(least_power(load.scale)))
         })?;
-        let guess = guess_threshold(&mut buckets, wanted, buffers.keys)?;
-        let mut shortlist = Shortlist::new(buffers, wanted, guess);
+        let energy = if self.cut.needs_energy() { whole_energy(&mut buckets)? } else { 0.0 };
+        let least = least_power(buckets.load.scale);
+        let is_guessed = least == T::zero();
+        let first = if is_guessed { guess_threshold(&mut buckets, wanted, buffers.keys)? } else { least };
+        let mut shortlist = Shortlist::new(buffers, wanted, first);
         buckets.collect(&mut shortlist, None)?;
-        if shortlist.restart_if_short() {
+        if is_guessed && shortlist.restart_if_short() {
             buckets.collect(&mut shortlist, None)?;
         }
 
-        let list = &mut shortlist.finish()[..wanted.min(self.k)];
+        let list = shortlist.finish();
+        let count = self.cut.apply(list, buckets.load.scale.wide(), energy, geometry.len, geometry.complex);
+        let list = &mut list[..count.min(self.k)];
         let unscale = buckets.load.scale.recip();
         list.iter_mut().for_each(|bin| bin.value = bin.value.scale(unscale));
         if unscale > T::one()
@@ -131,6 +143,20 @@ impl Search for Bins {
         }
         Ok(Found { list, report: buckets.report() })
     }
+}
+
+/// The summed power of all n bins, from the energies of buckets that have just been measured.
+fn whole_energy<T: Real>(buckets: &mut Buckets<'_, T>) -> Result<f64, Error> {
+    let Geometry { len, rows, complex, .. } = buckets.geometry;
+    let parts = buckets.bounds().0.iter().enumerate();
+    let energy: f64 = parts.map(|(bucket, energy)| energy.wide() * copies(bucket, rows, complex)).sum();
+    if complex || rows > 1 {
+        return Ok(energy);
+    }
+    // The one bucket of a whole real signal has just half of its bins.
+    let bins = buckets.bins(0)?;
+    let middle = if len.is_multiple_of(2) { bins[len / 2].norm_sqr().wide() } else { 0.0 };
+    Ok(2.0 * energy - bins[0].norm_sqr().wide() - middle)
 }
 
 /// When a large share of the bins is wanted, most of the work is sorting out those that lose.
