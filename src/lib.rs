@@ -13,8 +13,19 @@
 
 #![no_std]
 
+#[cfg(feature = "files")]
+extern crate std;
+
+#[cfg(feature = "files")]
+mod compute;
+#[cfg(feature = "files")]
+mod config;
 mod spectra;
 
+#[cfg(feature = "files")]
+pub use compute::{Backend, Compute};
+#[cfg(feature = "files")]
+pub use config::Config;
 #[cfg(not(feature = "std"))]
 pub use spectile_core::reduce;
 pub use spectile_core::{
@@ -30,12 +41,13 @@ pub use spectile_core::{
 pub use spectile_gpu as gpu;
 #[cfg(feature = "std")]
 pub use spectile_std::devices;
+#[cfg(feature = "files")]
+pub use spectile_std::files::{
+    self, Array, Figure, FileError, Format, Loader, Mode, Recorded, Recording, Summaries, Summary, Verify,
+    open, open_as, read,
+};
 #[cfg(feature = "std")]
 pub use spectile_std::reduce;
-#[cfg(feature = "files")]
-pub use spectile_std::{
-    Array, Figure, FileError, Format, Recorded, Recording, Summaries, Summary, open, open_as, read,
-};
 #[cfg(feature = "std")]
 pub use spectile_std::{Cpu, Plan, Ready, Signal, Threads, best_level, bins, levels, peaks};
 #[allow(unused_imports)]

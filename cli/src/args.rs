@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
-use spectile::{Format, Window};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
+use spectile::files::Digest;
+use spectile::{Backend, Format, Mode, Verify, Window};
 
 #[derive(Parser)]
 #[command(name = "spectile", version, about = "Finds the strongest frequencies in a signal")]
@@ -36,6 +38,15 @@ pub struct PeaksCommand {
     /// hann, rectangular, hamming, blackman, flat-top, kaiser or kaiser:BETA
     #[arg(long, value_name = "NAME", default_value_t)]
     pub window: Window,
+    /// Follow the peaks over time, in frames of this many samples
+    #[arg(long, value_name = "N", value_parser = count)]
+    pub frame: Option<usize>,
+    /// Start a frame every so many samples [default: the frame's length]
+    #[arg(long, value_name = "N", value_parser = count, requires = "frame")]
+    pub hop: Option<usize>,
+    /// Draw the spectrum with its peaks, or with --frame their tracks
+    #[arg(long, value_name = "OUT.svg", value_parser = svg_path)]
+    pub plot: Option<PathBuf>,
     #[command(flatten)]
     pub common: Common,
 }
@@ -50,7 +61,7 @@ pub struct BinsCommand {
 }
 
 #[derive(Args)]
-#[command(mut_arg("channel", |channel| channel.help("One channel, counting from 0 [default: each]")))]
+#[command(mut_arg("channel", |channel| channel.help("One channel: an index from 0, or a column's name [default: each]")))]
 pub struct StatsCommand {
     /// Reduce only these axes of the file's shape; -1 is the last. A recording is samples × channels
     #[arg(long, value_name = "A", value_delimiter = ',', allow_hyphen_values = true)]
@@ -65,38 +76,83 @@ pub struct StatsCommand {
 /// What every command that reads a file takes.
 #[derive(Args)]
 pub struct Common {
-    /// A WAV, .npy or raw file, or - for standard input
+    /// A WAV, FLAC, .npy, CSV, SigMF or raw file, or - for standard input
     pub file: PathBuf,
-    /// Print one JSON object
+    /// Print one JSON object; with --frame, one a line
     #[arg(long)]
     pub json: bool,
     /// The sample rate; it overrides the file's
     #[arg(long, value_name = "HZ", value_parser = rate, allow_negative_numbers = true)]
     pub rate: Option<f64>,
-    /// The channel, counting from 0 [default: 0]
+    /// The channel: an index from 0, or a column's name [default: 0]
     #[arg(long, value_name = "C")]
-    pub channel: Option<usize>,
-    /// wav, npy, or a raw type: u8 s8 s16 s32 f32 f64, or the same after c for I/Q [default: from the extension]
+    pub channel: Option<String>,
+    /// Read each pair of channels as the I and Q of one
+    #[arg(long)]
+    pub iq: bool,
+    /// wav, flac, npy, csv, sigmf, or a raw type: u8 s8 s16 s32 f32 f64, or the same after c for I/Q [default: from the extension]
     #[arg(long, value_name = "T")]
     pub format: Option<Format>,
-    /// Where to run: auto or cpu
-    #[arg(long, value_name = "D", value_delimiter = ',', default_value = "auto", value_parser = device)]
-    pub device: Vec<String>,
+    /// Where to run: auto, cpu, all, or a list of wgpu, cuda, opencl, hip and sycl, each with an optional :INDEX
+    #[arg(long, value_name = "D", default_value = "auto")]
+    pub device: Backend,
     /// The most CPU threads to use [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub threads: Option<u32>,
-    /// A cap, such as 64KiB or 4GiB, on the job's memory; the samples are not counted
+    /// A cap, such as 64KiB or 4GiB, on the memory of the job and its input; an eager or mapped input is not counted
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub max_memory: Option<usize>,
     /// How to load the file
-    #[arg(long, value_name = "M", value_enum, default_value_t = Loading::Eager)]
-    pub load: Loading,
+    #[arg(long, value_name = "M", value_parser = one_of(&MODES), default_value = "auto")]
+    pub load: Mode,
+    /// The size of the buffer that streamed samples pass through
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub ring: Option<usize>,
+    /// How far to check the file and the result [default: standard]
+    #[arg(long, value_name = "V", value_parser = one_of(&LEVELS))]
+    pub verify: Option<Verify>,
+    /// The file's expected MD5, SHA-256 or SHA-512, in hexadecimal
+    #[arg(long, value_name = "DIGEST")]
+    pub checksum: Option<Digest>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Loading {
-    /// Read it all into memory first
-    Eager,
+/// A setting's names, each with its value and its help.
+type Choices<T> = [(&'static str, T, &'static str)];
+
+pub const MODES: [(&str, Mode, &str); 5] = [
+    ("auto", Mode::Auto, "Eager for a small file, and otherwise lazy"),
+    ("eager", Mode::Eager, "Read it all into memory first"),
+    ("mapped", Mode::Mapped, "Map it, with no copy"),
+    ("streaming", Mode::Streaming, "Pass it through a ring buffer"),
+    ("lazy", Mode::Lazy, "Read each part as it is needed"),
+];
+
+const LEVELS: [(&str, Verify, &str); 4] = [
+    ("skip", Verify::Skip, "The header only"),
+    ("checksum", Verify::Checksum, "Also the file's own digest, and --checksum"),
+    ("standard", Verify::Standard, "Also its structure, its length and the spacing of its times"),
+    ("paranoid", Verify::Paranoid, "Also compute each result again, in f64"),
+];
+
+fn one_of<T: Copy + Send + Sync>(choices: &'static Choices<T>) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.iter().map(|&(name, _, help)| PossibleValue::new(name).help(help)))
+        .try_map(|name| {
+            choices.iter().find(|choice| choice.0 == name).map(|choice| choice.1).ok_or("no such choice")
+        })
+}
+
+fn count(text: &str) -> Result<usize, String> {
+    text.parse()
+        .ok()
+        .filter(|&count| count > 0)
+        .ok_or_else(|| "expected a whole number of samples, 1 or more".into())
+}
+
+/// A mistaken name could otherwise overwrite a recording.
+fn svg_path(text: &str) -> Result<PathBuf, String> {
+    let is_svg =
+        |path: &PathBuf| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"));
+    Some(text.into()).filter(is_svg).ok_or_else(|| "plots are SVG, so the name must end in .svg".into())
 }
 
 fn number(text: &str) -> Result<f64, String> {
@@ -127,11 +183,4 @@ fn rate(text: &str) -> Result<f64, String> {
 fn size(text: &str) -> Result<usize, String> {
     let bytes = parse_size::parse_size(text).map_err(|_| "expected a size such as 64KiB or 4GiB")?;
     Ok(usize::try_from(bytes).unwrap_or(usize::MAX))
-}
-
-/// Checks the form of a device's name. Whether it is present is a matter for the run.
-fn device(text: &str) -> Result<String, String> {
-    let (kind, index) = text.split_once(':').unwrap_or((text, "0"));
-    let known = ["auto", "cpu", "all", "wgpu", "cuda", "opencl", "hip", "sycl"].contains(&kind);
-    if known && index.parse::<usize>().is_ok() { Ok(text.into()) } else { Err("expected auto or cpu".into()) }
 }

@@ -1,63 +1,103 @@
-//! Turns the common options into a device and a recording.
+//! Turns the common options into devices and a stream.
 
+use std::fmt::Display;
 use std::io;
-use std::path::PathBuf;
 
-use spectile::{Array, Cpu, FileError, Format, Recording, Threads};
+use spectile::files::{Header, Progress, Stream};
+use spectile::{Compute, Config, FileError, Loader, Recording, Threads, Verify};
 
-use crate::Failure;
-use crate::args::{Common, Loading};
+use crate::args::Common;
+use crate::output::{Failure, warn};
+use crate::progress;
 
-impl Common {
-    pub fn cpu(&self) -> Result<Cpu, Failure> {
-        if let Some(absent) =
-            self.device.iter().find(|name| !["auto", "all", "cpu", "cpu:0"].contains(&name.as_str()))
-        {
-            return Err(format!("there is no device {absent}: this build runs on the CPU only"));
+pub struct Input<'a> {
+    common: &'a Common,
+    pub compute: Compute,
+    loader: Loader,
+    progress: Progress,
+    /// How many of the file's warnings have been shown.
+    warned: usize,
+}
+
+impl<'a> Input<'a> {
+    pub fn new(common: &'a Common) -> Result<Self, Failure> {
+        let threads = common.threads.map_or(Threads::All, |most| Threads::AtMost(most as usize));
+        let mut config = Config::new().backend(common.device.clone()).threads(threads).mode(common.load);
+        config = config.verify(common.verify.unwrap_or_default());
+        config = common.max_memory.into_iter().fold(config, Config::max_memory);
+        config = common.ring.into_iter().fold(config, Config::ring_size);
+        let compute = config.compute().map_err(|error| Failure::Message(error.to_string()))?;
+
+        let progress = Progress::new();
+        let mut loader = config.loader().iq(common.iq).progress(&progress);
+        loader = common.format.into_iter().fold(loader, Loader::format);
+        loader = common.checksum.clone().into_iter().fold(loader, Loader::checksum);
+        if common.checksum.is_some() && common.verify == Some(Verify::Skip) {
+            warn("--checksum is not checked under --verify skip");
         }
-        let threads = self.threads.map_or(Threads::All, |most| Threads::AtMost(most as usize));
-        Ok(Cpu::new().threads(threads).max_memory(self.max_memory.unwrap_or(usize::MAX)))
+        Ok(Self { common, compute, loader, progress, warned: 0 })
     }
 
     /// The input, as messages call it.
-    pub fn name(&self) -> String {
-        if self.file.as_os_str() == "-" { "standard input".into() } else { self.file.display().to_string() }
+    fn name(&self) -> String {
+        if self.is_standard_input() {
+            "standard input".into()
+        } else {
+            self.common.file.display().to_string()
+        }
+    }
+
+    fn is_standard_input(&self) -> bool {
+        self.common.file.as_os_str() == "-"
+    }
+
+    /// Whether the samples may be arriving as they are recorded.
+    pub fn may_be_live(&self) -> bool {
+        self.is_standard_input() || !self.common.file.is_file()
     }
 
     /// A failure in the input's samples, or in a job on them.
-    pub fn failure(&self, error: impl std::fmt::Display) -> Failure {
-        format!("{}: {error}", self.name())
+    pub fn failure(&self, error: impl Display) -> Failure {
+        Failure::Message(format!("{}: {error}", self.name()))
     }
 
-    /// Reads the input with `read` if it is standard input, and else with `open`.
-    fn load<T>(
-        &self,
-        read: fn(io::StdinLock<'static>, &str, Option<Format>) -> Result<T, FileError>,
-        open: fn(PathBuf, Option<Format>) -> Result<T, FileError>,
-    ) -> Result<T, Failure> {
-        let loaded = match self.load {
-            Loading::Eager if self.file.as_os_str() == "-" => {
-                read(io::stdin().lock(), &self.name(), self.format)
-            }
-            Loading::Eager => open(self.file.clone(), self.format),
+    pub fn watch<T>(&self, doing: &str, job: impl FnOnce() -> T) -> T {
+        progress::watch(&self.progress, doing, job)
+    }
+
+    /// Reads the header, and lets `rest` read on.
+    pub fn load<T>(&self, rest: impl FnOnce(Stream<'static>) -> Result<T, FileError>) -> Result<T, Failure> {
+        let stream = || match self.is_standard_input() {
+            true => self.loader.stream(io::stdin().lock(), &self.name()),
+            false => self.loader.open_stream(&self.common.file),
         };
-        loaded.map_err(|error| match error.needs_format() {
-            true => format!("{error}, judging by its name and first bytes; say which with --format"),
-            false => error.to_string(),
-        })
+        Ok(self.watch("reading", || rest(stream()?))?)
     }
 
-    pub fn array(&self) -> Result<Array, Failure> {
-        self.load(Array::read, Array::open)
+    /// Shows the warnings that are new.
+    pub fn warn_of(&mut self, header: &Header) {
+        header
+            .warnings()
+            .iter()
+            .skip(self.warned)
+            .for_each(|warning| warn(format!("{}: {warning}", header.name())));
+        self.warned = header.warnings().len();
     }
 
-    pub fn recording(&self) -> Result<Recording, Failure> {
-        let mut recording = self.load(spectile::read, spectile::open_as)?;
-        recording.set_channel(self.channel.unwrap_or(0)).map_err(|error| self.failure(error))?;
-        if let (Some(given), Some(own)) = (self.rate, recording.rate())
-            && given != own
-        {
-            eprintln!("warning: using --rate {given} Hz, though {} says {own} Hz", self.name());
+    pub fn channel(&self, header: &Header) -> Result<usize, FileError> {
+        self.common.channel.as_ref().map_or(Ok(0), |channel| header.find_channel(channel))
+    }
+
+    pub fn recording(&mut self) -> Result<Recording, Failure> {
+        let mut recording = self.load(Stream::into_recording)?;
+        self.warn_of(recording.header());
+        recording.set_channel(self.channel(recording.header())?).map_err(|error| self.failure(error))?;
+        let (frames, channels) = (recording.frames(), recording.channels());
+        if channels > frames && frames > 0 {
+            warn(format!(
+                "{} is read as {frames} samples × {channels} channels; is it transposed?",
+                self.name()
+            ));
         }
         Ok(recording)
     }

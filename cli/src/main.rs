@@ -2,42 +2,38 @@
 
 mod args;
 mod input;
+mod output;
+mod plot;
+mod progress;
+mod readout;
 mod spectrum;
 mod stats;
 mod table;
+mod tracks;
 
-use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use args::{Arguments, Command};
 use clap::Parser;
-
-/// Bad input or a failed device, as the user will read it.
-type Failure = String;
+use output::Failure;
 
 fn main() -> ExitCode {
+    let out = &mut BufWriter::new(io::stdout().lock());
     let outcome = match Arguments::parse().command {
-        Command::Peaks(command) => spectrum::peaks(&command).and_then(print),
-        Command::Bins(command) => spectrum::bins(&command).and_then(print),
-        Command::Stats(command) => stats::stats(&command).and_then(print),
+        Command::Peaks(command) => match command.frame {
+            Some(len) => tracks::follow(&command, len, out),
+            None => spectrum::peaks(&command, out),
+        },
+        Command::Bins(command) => spectrum::bins(&command, out),
+        Command::Stats(command) => stats::stats(&command, out),
     };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(failure) => {
-            eprintln!("error: {failure}");
+    // What was printed before a failure comes out before its message.
+    match outcome.and(out.flush().map_err(Failure::from)) {
+        Ok(()) | Err(Failure::ReaderLeft) => ExitCode::SUCCESS,
+        Err(Failure::Message(message)) => {
+            output::say("error", message);
             ExitCode::FAILURE
         }
-    }
-}
-
-fn print(output: impl Display) -> Result<(), Failure> {
-    let mut stdout = BufWriter::new(io::stdout().lock());
-    match writeln!(stdout, "{output}").and_then(|()| stdout.flush()) {
-        // A reader that has seen enough, such as `head`, is no failure.
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(format!("could not write the result: {error}"))
-        }
-        _ => Ok(()),
     }
 }

@@ -1,14 +1,17 @@
 //! The `stats` command.
 
 use std::fmt;
+use std::io::Write;
 use std::time::Instant;
 
 use serde_json::json;
+use spectile::files::Stream;
 use spectile::{Array, Axis, Device, Error, Figure, Shape, Summaries, Summary};
 
-use crate::Failure;
 use crate::args::{Common, StatsCommand};
-use crate::table::{significant, table};
+use crate::input::Input;
+use crate::output::Failure;
+use crate::table::{channel_label, significant, table};
 
 const NAMES: [&str; 9] = ["count", "sum", "mean", "variance", "rms", "min", "max", "argmin", "argmax"];
 
@@ -16,37 +19,38 @@ const NAMES: [&str; 9] = ["count", "sum", "mean", "variance", "rms", "min", "max
 const MOST_ROWS: usize = 1000;
 
 /// A finished job. It is written out figure by figure, so that the text is never held whole.
-pub struct Report<'a> {
+struct Report<'a> {
     common: &'a Common,
     array: Array,
+    channel: Option<usize>,
     axes: Vec<Axis>,
     results: Summaries,
+    device: Device,
     seconds: f64,
 }
 
-pub fn stats(command: &StatsCommand) -> Result<Report<'_>, Failure> {
+pub fn stats(command: &StatsCommand, out: &mut impl Write) -> Result<(), Failure> {
     let common = &command.common;
-    let (host, mut array) = (common.cpu()?.reducer(), common.array()?);
-    let mut axes = axes(command, &array).map_err(|error| common.failure(error))?;
-    if let Some(channel) = common.channel {
-        array = array.into_channel(channel).map_err(|error| common.failure(error))?;
+    let mut input = Input::new(common)?;
+    let mut array = input.load(Stream::into_array)?;
+    input.warn_of(array.header());
+    let mut axes = axes(command, &array).map_err(|error| input.failure(error))?;
+    let channel = common.channel.as_ref().map(|channel| array.header().find_channel(channel)).transpose()?;
+    if let Some(channel) = channel {
+        array = array.into_channel(channel).map_err(|error| input.failure(error))?;
         // Axes are those of the file. With one channel left, reducing over channels changes nothing.
         axes.retain(|&axis| axis != Axis(1));
     }
     let start = Instant::now();
-    let results = array
-        .stats_memory(&axes, command.skip_nan)
-        .and_then(|needed| match common.max_memory {
-            Some(given) if given < needed => Err(Error::TooLittleMemory { needed, given }),
-            _ => array.stats(&host, &axes, command.skip_nan),
-        })
-        .map_err(|error| match error {
-            Error::OutOfMemory { bytes } => {
-                common.failure(format!("could not allocate {bytes} bytes for the results; reduce more axes"))
-            }
-            _ => common.failure(error),
-        })?;
-    Ok(Report { common, array, axes, results, seconds: start.elapsed().as_secs_f64() })
+    let results = input.watch("reducing", || array.stats(&input.compute, &axes, command.skip_nan));
+    let results = results.map_err(|error| match error.job_error() {
+        Some(Error::OutOfMemory { .. }) => {
+            Failure::Message(format!("{error} for the results; reduce more axes"))
+        }
+        _ => error.into(),
+    })?;
+    let (device, seconds) = (input.compute.reduced_on(), start.elapsed().as_secs_f64());
+    Ok(writeln!(out, "{}", Report { common, array, channel, axes, results, device, seconds })?)
 }
 
 impl fmt::Display for Report<'_> {
@@ -57,9 +61,14 @@ impl fmt::Display for Report<'_> {
 
 impl Report<'_> {
     fn write_json(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, r#"{{"device":{},"seconds":{}"#, json!(Device::Cpu.to_string()), json!(self.seconds))?;
-        if let Some(channel) = self.common.channel {
+        write!(f, r#"{{"device":{},"seconds":{}"#, json!(self.device.to_string()), json!(self.seconds))?;
+        if let Some(channel) = self.channel {
             write!(f, r#","channel":{channel}"#)?;
+        }
+        let header = self.array.header();
+        if (0..header.channels()).any(|channel| header.channel_name(channel).is_some()) {
+            let names = (0..header.channels()).map(|channel| header.channel_name(channel));
+            write!(f, r#","channel_names":{}"#, json!(names.collect::<Vec<_>>()))?;
         }
         let shape = self.results.shape();
         let (open, close) = if shape.rank() == 0 { ("", "") } else { ("[", "]") };
@@ -78,32 +87,38 @@ impl Report<'_> {
     }
 
     fn write_table(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { common, array, axes, results, seconds } = self;
+        let Self { array, channel, axes, results, device, seconds, .. } = self;
         let by_channel = array.is_recording() && array.shape().rank() == 2 && *axes == [Axis(0)];
         let rows = results.iter().take(MOST_ROWS).enumerate().map(|(position, summary)| {
             let figures = figures(&summary);
-            std::array::from_fn(|column| match column.checked_sub(1).map(|at| (NAMES[at], figures[at])) {
-                None => index(results.shape(), position),
-                // An element of the data gets the digits that tell it from its neighbours.
-                Some(("min" | "max", Some(Figure::Real(value)))) => match array.is_single_precision() {
-                    true => format!("{:?}", value as f32),
-                    false => format!("{value:?}"),
-                },
-                Some((_, figure)) => text(figure),
-            })
+            Vec::from_iter((0..=NAMES.len()).map(|column| {
+                match column.checked_sub(1).map(|at| (NAMES[at], figures[at])) {
+                    None if by_channel => channel_label(array.header(), position),
+                    None => index(results.shape(), position),
+                    // An element of the data gets the digits that tell it from its neighbours.
+                    Some(("min" | "max", Some(Figure::Real(value)))) => match array.is_single_precision() {
+                        true => format!("{:?}", value as f32),
+                        false => format!("{value:?}"),
+                    },
+                    Some((_, figure)) => text(figure),
+                }
+            }))
         });
-        let headings: [_; 10] = std::array::from_fn(|column| match column {
-            0 if by_channel => "channel",
-            0 => "index",
-            _ => NAMES[column - 1],
-        });
+        let headings = [if by_channel { "channel" } else { "index" }]
+            .into_iter()
+            .chain(NAMES)
+            .map(String::from)
+            .collect();
         write!(
             f,
             "{}: {}shape {}\non {} in {:.3} ms\n\n{}",
-            common.name(),
-            common.channel.map_or(String::new(), |channel| format!("channel {channel}, ")),
+            array.header().name(),
+            channel.map_or(String::new(), |channel| format!(
+                "channel {}, ",
+                channel_label(array.header(), channel)
+            )),
             array.shape(),
-            Device::Cpu,
+            device,
             1e3 * seconds,
             table(headings, rows),
         )?;

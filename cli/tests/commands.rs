@@ -1,9 +1,9 @@
 //! The program, run as a user runs it, on files made here.
 
 use std::f64::consts::TAU;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
 
@@ -13,15 +13,18 @@ struct Outcome {
     err: String,
 }
 
-fn run(arguments: &[&str], input: &[u8]) -> Outcome {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_spectile"));
-    let mut child = command
+fn start(arguments: &[&str]) -> Child {
+    Command::new(env!("CARGO_BIN_EXE_spectile"))
         .args(arguments)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()
-        .unwrap();
+        .unwrap()
+}
+
+fn run(arguments: &[&str], input: &[u8]) -> Outcome {
+    let mut child = start(arguments);
     // The program may fail before it has read all.
     let _ = child.stdin.take().unwrap().write_all(input);
     let output = child.wait_with_output().unwrap();
@@ -100,8 +103,11 @@ const PUMP_TONES: [(f64, f64); 5] = [(24.7, 0.4), (172.9, 0.25), (49.4, 0.15), (
 
 #[test]
 fn the_shipped_recording_gives_its_tones_under_any_settings() {
-    let settings: [&[&str]; 4] = [
+    let settings: [&[&str]; 7] = [
         &[],
+        &["--load", "mapped", "--verify", "paranoid"],
+        &["--load", "lazy", "--max-memory", "96KiB", "--verify", "skip"],
+        &["--load", "streaming", "--ring", "1KiB", "--verify", "checksum"],
         &["--threads", "1", "--device", "cpu"],
         &["--max-memory", "96KiB", "--load", "eager"],
         &["--window", "blackman"],
@@ -247,7 +253,7 @@ fn bad_input_exits_with_one_and_names_the_cause() {
     fails(&["bins", "-"], &npy("<U1", false, "(1,)", &[0; 4]), 1, "type");
     fails(&["peaks", PUMP, "--channel", "1"], b"", 1, "channel 1");
     fails(&["peaks", PUMP, "--max-memory", "1KiB"], b"", 1, "needs at least");
-    fails(&["peaks", PUMP, "--device", "cuda:0"], b"", 1, "cuda:0");
+    fails(&["peaks", PUMP, "--device", "cuda:15"], b"", 1, "cuda:15");
 }
 
 #[test]
@@ -261,7 +267,158 @@ fn bad_usage_exits_with_two() {
         "--format=mp3",
         "--max-memory=lots",
         "--device=tpu",
+        "--load=soon",
+        "--verify=maybe",
+        "--frame=0",
+        "--hop=5",
+        "--plot=pump.wav",
+        "--checksum=sha256:abc",
     ] {
         fails(&["peaks", PUMP, option], b"", 2, option.split('=').next().unwrap());
     }
+}
+
+/// A table at 10,160 Hz, with tones at a tenth and a fifth of that.
+fn table(dropped: usize) -> String {
+    let row =
+        |t: usize| format!("{:.9},{:.5},{:.5}\n", t as f64 / 10_160.0, tone(0.1, t), 2.0 * tone(0.2, t));
+    format!(
+        "Time (s),left,<b>right</b> & co\n{}",
+        (0..1000).filter(|&t| t != dropped).map(row).collect::<String>()
+    )
+}
+
+#[test]
+fn a_table_says_which_column_and_rate_were_used() {
+    let path = file("table.csv", table(usize::MAX).as_bytes());
+    let output = json(&["peaks", &path, "--channel", "right", "-k", "1"], b"");
+    assert_peaks(&output, &[(2032.0, 2.0)], 1e-3);
+    let fields =
+        ["channel", "channel_name", "time_column", "rate_hz", "load"].map(|name| output[name].to_string());
+    assert_eq!(fields.join(" "), r#"1 "<b>right</b> & co" "Time (s)" 10160.0 "eager""#);
+    let text = run(&["peaks", &path], b"").out;
+    assert!(
+        text.contains(r#"channel 0 "left" of 2, 1000 real samples at 10160 Hz, from the time in "Time (s)""#),
+        "{text}"
+    );
+
+    let given = run(&["peaks", &path, "--rate", "20000", "-k", "1", "--verify", "paranoid"], b"");
+    assert!(
+        given.out.contains("2000.0") && given.err.contains("20000") && given.err.contains("10160"),
+        "{}",
+        given.err
+    );
+    fails(&["peaks", "-"], table(500).as_bytes(), 1, "line 502");
+    fails(&["peaks", "-", "--frame", "600"], table(500).as_bytes(), 1, "line 502");
+    fails(&["peaks", &path, "--channel", "middle"], b"", 1, "0 \"left\"");
+    fails(&["peaks", &path, "--checksum", &"0".repeat(64)], b"", 1, "checksum");
+}
+
+#[test]
+fn a_radio_capture_shows_its_centre() {
+    let samples: Vec<u8> =
+        (0..4000).flat_map(|t| [t, t + 5]).map(|t| (64.0 * tone(0.05, t)).round() as i8 as u8).collect();
+    file("radio.sigmf-data", &samples);
+    let metadata = br#"{"global": {"core:datatype": "ci8", "core:sample_rate": 2e6}, "captures": [{"core:frequency": 433.92e6}]}"#;
+    let path = file("radio.sigmf-meta", metadata);
+    let output = json(&["peaks", &path, "-k", "1"], b"");
+    assert_peaks(&output, &[(-100e3, 0.5)], 0.01);
+    assert_eq!(output["centre_hz"], 433.92e6);
+    assert!(run(&["bins", &path, "-k", "1"], b"").out.contains("433820000"));
+}
+
+/// A tone that starts at 500 Hz, and steps up by as much every 400 samples.
+fn steps(samples: std::ops::Range<usize>) -> Vec<u8> {
+    samples
+        .flat_map(|t| ((16_384.0 * tone((t / 400 + 1) as f64 / 16.0, t)).round() as i16).to_le_bytes())
+        .collect()
+}
+
+#[test]
+fn frames_follow_a_live_pipe_and_end_quietly_when_the_reader_leaves() {
+    let mut child = start(&["peaks", "-", "--frame", "200", "--hop", "400", "-k", "1", "--json"]);
+    let (mut input, mut lines) =
+        (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    input.write_all(&wav(1, 1, 16, u32::MAX, &[])).unwrap();
+    for step in 0..4 {
+        // Each line must come before any more is written.
+        input.write_all(&steps(400 * step..400 * step + 200)).unwrap();
+        let frame: Value = serde_json::from_str(&lines.next().unwrap().unwrap()).unwrap();
+        assert_peaks(&frame, &[(500.0 * (step + 1) as f64, 0.5)], 1e-3);
+        assert_eq!(
+            (frame["start"].as_u64(), frame["time"].as_f64()),
+            (Some(400 * step as u64), Some(step as f64 / 20.0))
+        );
+        input.write_all(&steps(400 * step + 200..400 * step + 400)).unwrap();
+    }
+    drop(lines);
+    while input.write_all(&steps(0..400)).is_ok() {}
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty());
+}
+
+#[test]
+fn frames_of_a_file_make_a_table() {
+    let path = file("steps.wav", &wav(1, 1, 16, 2600, &steps(0..1300)));
+    let text = run(&["peaks", &path, "--frame", "400", "-k", "1"], b"").out;
+    let rows: Vec<Vec<_>> =
+        text.lines().skip(4).map(|line| line.split_whitespace().take(2).collect()).collect();
+    assert_eq!(rows, [["0.000", "500.0"], ["0.050", "1000.0"], ["0.100", "1500.0"]], "{text}");
+    fails(&["peaks", &path, "--frame", "2000"], b"", 1, "fewer samples than one frame");
+}
+
+#[test]
+fn plots_label_their_peaks_and_keep_names_as_text() {
+    let plot = |arguments: &[&str], input: &[u8]| {
+        let path = file("plot.svg", b"");
+        assert_eq!(run(&[&["peaks", "--plot", &path], arguments].concat(), input).status, 0, "{arguments:?}");
+        let svg = std::fs::read_to_string(path).unwrap();
+        assert!(svg.starts_with("<svg") && !svg.contains("NaN"), "{arguments:?}");
+        svg
+    };
+    let pump = plot(&[PUMP], b"");
+    assert!(
+        ["24.7", "172.9", "1243.3", "frequency (Hz)"]
+            .iter()
+            .all(|text| pump.lines().any(|line| line == *text))
+    );
+    let named = plot(&["-", "--channel", "1"], table(usize::MAX).as_bytes());
+    assert!(named.contains("&lt;b&gt;right&lt;/b&gt; &amp; co") && !named.contains("<b>"));
+    // Ten frames with two peaks each, and the key's five dots.
+    assert_eq!(plot(&[PUMP, "--frame", "3200", "-k", "2"], b"").matches("<circle").count(), 25);
+    for odd in [
+        &["--rate", "1e300"][..],
+        &["--rate", "1e-300"],
+        &["--band", "9:9"],
+        &["--band", "1e9:"],
+        &["--frame", "1"],
+    ] {
+        plot(&[&["-", "--format", "s8"], odd].concat(), &[0; 50]);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_terminal_shows_progress_and_a_pipe_does_not() {
+    // `script` gives the program a terminal.
+    let slow = format!(
+        "(head -c 1000 '{PUMP}'; sleep 1.2; tail -c +1001 '{PUMP}') | '{}' peaks -",
+        env!("CARGO_BIN_EXE_spectile")
+    );
+    let children = [("script", vec!["-qec", &slow, "/dev/null"]), ("sh", vec!["-c", &slow])].map(
+        |(program, arguments)| {
+            let mut command = Command::new(program);
+            command
+                .args(arguments)
+                .env("TERM", "xterm")
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .spawn()
+                .unwrap()
+        },
+    );
+    let [terminal, pipe] = children.map(|child| child.wait_with_output().unwrap());
+    let shown = String::from_utf8_lossy(&terminal.stdout);
+    assert!(shown.contains("reading") && shown.contains("24.700") && pipe.stderr.is_empty(), "{shown}");
 }

@@ -164,11 +164,11 @@ fn json_stays_within_the_memory_that_the_job_asks_for() {
     const SLACK: usize = 16 << 20;
     let results = 500_000;
     let file = npy("<c8", false, &format!("(2, {results})"), vec![0x3f; 16 * results]);
-    let refusal = String::from_utf8(run(&file, "--axis 0 --max-memory 1").stderr).unwrap();
+    let refusal = String::from_utf8(run(&file, "--axis 0 --load eager --max-memory 1").stderr).unwrap();
     let needed: usize = refusal.split_whitespace().find_map(|word| word.parse().ok()).unwrap();
     assert!(needed <= 128 * results, "{refusal}");
 
-    let mut child = start(&file, &format!("--axis 0 --json --threads 1 --max-memory {needed}"));
+    let mut child = start(&file, &format!("--axis 0 --json --load eager --threads 1 --max-memory {needed}"));
     // More output is to come, so the program is still there to be measured.
     child.stdout.as_mut().unwrap().read_exact(&mut vec![0; 20 << 20]).unwrap();
     let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
@@ -181,6 +181,67 @@ fn json_stays_within_the_memory_that_the_job_asks_for() {
 }
 
 #[test]
+fn blocks_give_what_the_whole_gives() {
+    // Few values, so that extremes tie and the first must win. Sums of them are exact in any order.
+    let value = |i: usize| (i * i % 1009 % 13) as u8;
+    let floats = |i: usize| if i % 977 == 5 { f32::NAN } else { f32::from(value(i)) + 1e3 };
+    let elements = 0..7 * 50 * 31;
+    let types: [(_, Vec<u8>, _); 6] = [
+        ("|u1", elements.clone().map(value).collect(), ""),
+        (">i2", elements.clone().flat_map(|i| [255, value(i)]).collect(), ""),
+        (
+            "<u8",
+            elements.clone().flat_map(|i| (u64::MAX >> 20 ^ u64::from(value(i))).to_le_bytes()).collect(),
+            "",
+        ),
+        ("<f4", elements.clone().flat_map(|i| floats(i).to_le_bytes()).collect(), ""),
+        ("<f4", elements.clone().flat_map(|i| floats(i).to_le_bytes()).collect(), "--skip-nan"),
+        (
+            "<c8",
+            elements.flat_map(|i| [i, i + 1]).flat_map(|i| f32::from(value(i)).to_le_bytes()).collect(),
+            "",
+        ),
+    ];
+    fn is_close(a: &Value, b: &Value) -> bool {
+        match (a, b) {
+            (Value::Array(a), Value::Array(b)) => {
+                a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_close(a, b))
+            }
+            (Value::Object(a), Value::Object(b)) => {
+                a.iter().all(|(name, a)| name == "seconds" || is_close(a, &b[name]))
+            }
+            _ if a.is_f64() => b.as_f64().is_some_and(|b| (a.as_f64().unwrap() - b).abs() <= 1e-5 * b.abs()),
+            _ => a == b,
+        }
+    }
+    for (descr, data, skip) in types {
+        for (is_fortran, axes) in
+            [(false, "0,1,2"), (false, "1"), (false, "0,2"), (true, "0,1,2"), (true, "1,2"), (true, "0")]
+        {
+            let file = npy(descr, is_fortran, "(7, 50, 31)", data.clone());
+            let [whole, blocks] = ["eager", "streaming --ring 700"].map(|mode| {
+                serde_json::from_slice(
+                    &run(&file, &format!("--json --axis {axes} {skip} --load {mode}")).stdout,
+                )
+                .unwrap()
+            });
+            assert!(is_close(&whole, &blocks), "{descr} {is_fortran} {axes} {skip}");
+        }
+    }
+}
+
+#[test]
+fn a_table_is_reduced_without_its_time() {
+    let uneven = b"time,a,b\n0,1,4\n1,2,\n5,6,8\n";
+    let expected = json!({"channel_names": ["a", "b"], "count": [3, 2], "mean": [3.0, 6.0]});
+    assert_fields(uneven, "--skip-nan", expected);
+    for mode in ["eager", "lazy"] {
+        assert_fields(b"0,5\n1,-2\n2,6\n", &format!("--load {mode}"), json!({"shape": [1], "sum": [9.0]}));
+        assert_fields(uneven, &format!("--load {mode} --channel b"), json!({"channel": 1, "sum": "NaN"}));
+    }
+}
+
+#[test]
 fn bad_input_is_named() {
     let matrix = floats("(2, 2)", &[0.0; 4]);
     let cases = [
@@ -188,7 +249,7 @@ fn bad_input_is_named() {
         (&matrix, "--axis -3", "no axis -3"),
         (&matrix, "--axis 1,-1", "axis 1 is named twice"),
         (&matrix, "--channel 2", "no channel 2"),
-        (&matrix, "--device cuda", "no device cuda"),
+        (&matrix, "--device cuda:15", "cuda:15"),
         (&matrix, "--axis 0 --max-memory 10", "at least"),
         (&floats("(0, 3)", &[]), "", "no samples"),
         (&floats("(0, 1099511627776)", &[]), "--axis 0", "no samples"),

@@ -10,7 +10,7 @@ use crate::{Plan, Signal, Threads, best_level};
 pub struct Cpu {
     pub(crate) threads: Threads,
     pub(crate) level: Level,
-    pub(crate) cap: usize,
+    cap: usize,
     rows: Option<usize>,
 }
 
@@ -35,6 +35,11 @@ impl Cpu {
     /// Caps the memory that a plan holds, the samples aside. A tight cap costs passes, not accuracy.
     pub fn max_memory(self, bytes: usize) -> Self {
         Self { cap: bytes, ..self }
+    }
+
+    /// The cap that [`Cpu::max_memory`] set, or `usize::MAX`.
+    pub fn memory_cap(&self) -> usize {
+        self.cap
     }
 
     /// Uses `level`, one of [`crate::levels`], for Spectile's own kernels.

@@ -5,7 +5,7 @@ mod cpu;
 mod dense;
 pub mod devices;
 #[cfg(feature = "files")]
-mod files;
+pub mod files;
 mod memory;
 mod pieces;
 mod plan;
@@ -17,9 +17,7 @@ mod threads;
 
 pub use cpu::{Cpu, bins, peaks};
 #[cfg(feature = "files")]
-pub use files::{
-    Array, Figure, FileError, Format, Recorded, Recording, Summaries, Summary, open, open_as, read,
-};
+pub use files::*;
 pub use plan::Plan;
 pub use signal::{Ready, Signal};
 pub use simd::{best_level, levels};

@@ -103,6 +103,11 @@ impl<S: Sample, J: Job> Plan<S, J> {
         if layout.workers() == 1 { run(&OneThread) } else { threads.install(|| run(threads)) }
     }
 
+    /// The length of the signals that it is planned for.
+    pub fn signal_len(&self) -> usize {
+        self.layout.geometry().len
+    }
+
     /// The most memory that the plan holds, in bytes: never more than its cap.
     /// Pages that a signal does not need are never touched, so most runs use far less.
     pub fn scratch_bytes(&self) -> usize {

@@ -1,7 +1,7 @@
 //! What the one-line calls accept.
 
 use spectile_core::backend::signal_len;
-use spectile_core::{Bin, Bins, Error, Found, Job, Peak, Peaks, Real, Sample, Samples, View};
+use spectile_core::{Bin, Bins, Error, Found, Item, Job, Peak, Peaks, Real, Sample, Samples, View};
 
 use crate::Cpu;
 
@@ -28,22 +28,18 @@ pub trait Signal<S> {
 type Outcome<Item> = Result<Found<Vec<Item>>, Error>;
 
 /// A plan together with its signal.
-pub struct Ready<'a, Item>(Box<dyn FnMut() -> Outcome<Item> + 'a>);
+pub struct Ready<'a, Item>(pub(crate) Box<dyn FnMut() -> Outcome<Item> + 'a>);
 
-impl<'a, Item: 'a> Ready<'a, Item> {
-    /// Plans `job`, whose results `convert` will turn into items.
-    pub(crate) fn new<S: Sample, J: Job + 'a>(
-        cpu: &Cpu,
-        job: J,
-        samples: View<'a, S>,
-        convert: impl Fn(J::Item<S::Real>) -> Item + 'a,
-    ) -> Result<Self, Error> {
-        let mut plan = cpu.plan::<S, J>(signal_len(&samples)?, job)?;
-        Ok(Self(Box::new(move || {
-            Ok(plan.run(&samples)?.map(|list| list.iter().copied().map(&convert).collect()))
-        })))
-    }
+fn ready<'a, S: Sample, J: Job + 'a>(
+    cpu: &Cpu,
+    job: J,
+    samples: View<'a, S>,
+) -> Result<Ready<'a, Item<S, J>>, Error> {
+    let mut plan = cpu.plan::<S, J>(signal_len(&samples)?, job)?;
+    Ok(Ready(Box::new(move || Ok(plan.run(&samples)?.map(<[_]>::to_vec)))))
+}
 
+impl<Item> Ready<'_, Item> {
     /// Runs the job.
     ///
     /// # Errors
@@ -57,10 +53,10 @@ impl<S: Sample, X: Samples<S> + ?Sized> Signal<S> for X {
     type Real = S::Real;
 
     fn plan_bins<'a>(&'a self, cpu: &Cpu, job: Bins) -> Result<Ready<'a, Bin<S::Real>>, Error> {
-        Ready::new(cpu, job, self.as_view(), |bin| bin)
+        ready(cpu, job, self.as_view())
     }
 
     fn plan_peaks<'a>(&'a self, cpu: &Cpu, job: Peaks) -> Result<Ready<'a, Peak>, Error> {
-        Ready::new(cpu, job, self.as_view(), |peak| peak)
+        ready(cpu, job, self.as_view())
     }
 }

@@ -112,6 +112,12 @@ impl Peaks {
         Self { rate: self.rate.or(rate), min_amplitude: self.min_amplitude * unit, ..self }
     }
 
+    /// Its window and its rate, for checking its results.
+    #[doc(hidden)]
+    pub const fn window_and_rate(&self) -> (Window, Option<f64>) {
+        (self.window, self.rate)
+    }
+
     pub(crate) const fn goal(&self) -> Result<Goal, Error> {
         let (name, expected) = match self.rate {
             Some(rate) if !(rate > 0.0 && rate.is_finite()) => ("sample rate", "positive and finite"),

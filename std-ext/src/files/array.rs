@@ -3,14 +3,17 @@
 use std::fmt;
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
+use bytemuck::Pod;
 use spectile_core::{Axis, Error, Layout, Order, Shape, View};
 
-use super::encoding::{Decoded, Values};
-use super::{
-    Figure, FileError, Format, Header, Problem, Summaries, Summary, decode_file, decode_stream, wide,
-};
-use crate::reduce::{AllStats, Host, SkipNan, Stats};
+use super::chunks::{Placement, Total};
+use super::encoding::{Encoding, Kind, with_part};
+use super::store::{Bytes, Store};
+use super::summary::Summarised;
+use super::{FileError, Format, Header, Loader, Mode, Problem, Stream, Summaries, Summary, wide};
+use crate::reduce::{AllStats, Element, Host, Partial, Reduction, SkipNan, Tensor, Unfinished};
 
 /// A `.npy` tensor in its own shape and order, or a recording as samples × channels.
 ///
@@ -24,57 +27,131 @@ use crate::reduce::{AllStats, Host, SkipNan, Stats};
 /// ```
 #[derive(Clone)]
 pub struct Array {
-    values: Decoded,
-    shape: Shape,
-    /// In stored numbers, of which a complex element has two.
-    strides: Vec<isize>,
-    first: usize,
-    complex: bool,
-    /// The stored value that is reported as 1, for integers that are fractions of a full scale.
-    unit: Option<f64>,
-    is_recording: bool,
+    store: Arc<Store>,
+    /// Of the real parts, if the numbers are complex.
+    placement: Placement,
+}
+
+/// A back end that an [`Array`] can be reduced on, such as a [`Host`].
+pub trait Reduce {
+    /// As [`Host::axes`].
+    ///
+    /// # Errors
+    /// The same.
+    fn axes<T: Element + Pod, R: Reduction<T>>(
+        &self,
+        view: View<'_, T>,
+        axes: &[Axis],
+        reduction: R,
+    ) -> Result<Tensor<R::Output>, Error>;
+}
+
+impl Reduce for Host {
+    #[inline]
+    fn axes<T: Element, R: Reduction<T>>(
+        &self,
+        view: View<'_, T>,
+        axes: &[Axis],
+        reduction: R,
+    ) -> Result<Tensor<R::Output>, Error> {
+        Self::axes(self, view, axes, reduction)
+    }
+}
+
+impl<T: Element + 'static, R: Reduction<T, Output: Summarised> + 'static> Total for Partial<T, R>
+where
+    Self: Send + Sync,
+{
+    fn merge(&mut self, later: &Self) {
+        Self::merge(self, later);
+    }
+
+    fn summary(&self) -> Result<Summary, Error> {
+        self.finish().map(Summarised::summary)
+    }
+}
+
+impl Stream<'_> {
+    /// Loads the numbers as the mode says, and finishes the checks. Time need not be even.
+    ///
+    /// # Errors
+    /// If the numbers cannot be read, or fail a check.
+    pub fn into_array(self) -> Result<Array, FileError> {
+        let name = Arc::clone(&self.header.name);
+        Store::new(self).and_then(Array::new).map_err(|problem| FileError::new(name, problem))
+    }
+}
+
+/// Evaluates `$body` with `$reduction` as what gives the statistics of `$part`, or `$wide` if that is 64-bit.
+macro_rules! with_reduction {
+    ($encoding:expr, $skip_nan:expr, $part:ident, $reduction:ident => $body:expr, wide => $wide:expr) => {
+        match $encoding.decoded() {
+            Encoding { kind: Kind::Float, bytes: 4, .. } if $skip_nan => with_reduction!(@ $part f32, $reduction SkipNan(AllStats), $body),
+            Encoding { kind: Kind::Float, .. } if $skip_nan => with_reduction!(@ $part f64, $reduction SkipNan(AllStats), $body),
+            encoding => with_part!(encoding, $part => { let $reduction = AllStats; $body }, wide => $wide),
+        }
+    };
+    (@ $part:ident $type:ty, $reduction:ident $value:expr, $body:expr) => {{
+        type $part = $type;
+        let $reduction = $value;
+        $body
+    }};
 }
 
 impl Array {
-    /// Reads a whole file, in the given format or else the one that its name or first bytes show.
+    /// Opens a file, in the given format or else the one that its name or first bytes show.
     pub fn open(path: impl AsRef<Path>, format: Option<Format>) -> Result<Self, FileError> {
-        decode_file(path.as_ref(), format, Self::new)
+        Loader { format, ..Loader::new() }.open_array(path)
     }
 
     /// Reads a stream to its end. Errors call it `name`.
     pub fn read(stream: impl Read, name: &str, format: Option<Format>) -> Result<Self, FileError> {
-        decode_stream(stream, name, format, Self::new)
+        Loader { format, ..Loader::new() }.stream(stream, name)?.into_array()
     }
 
-    fn new(header: &Header, values: Decoded, frames: usize) -> Result<Self, Problem> {
-        let dims = header.dims.clone().unwrap_or(vec![frames, header.channels]);
-        let shape = Shape::new(&dims).map_err(|error| Problem::Header(error.to_string()))?;
+    fn new(mut store: Store) -> Result<Self, Problem> {
+        let header = &mut store.header;
+        let frames = usize::try_from(store.len / header.frame_bytes() as u64)
+            .map_err(|_| Error::TooLong { limit: usize::MAX })?;
+        let shape = Shape::new(header.dims.as_deref().unwrap_or(&[frames, header.channels()]))?;
         let layout =
             Layout::contiguous(shape, if header.planar { Order::ColumnMajor } else { Order::RowMajor });
-        Ok(Self {
-            values: values.narrowed(),
-            shape,
-            strides: layout.strides().iter().map(|stride| stride << u8::from(header.complex)).collect(),
-            first: 0,
-            complex: header.complex,
-            unit: header.normalised.then(|| header.encoding.full_scale()),
-            is_recording: header.dims.is_none(),
-        })
+        let mut strides: Vec<_> =
+            layout.strides().iter().map(|stride| stride * header.width() as isize).collect();
+        if header.dims.is_none() {
+            strides[0] = header.numbers as isize;
+        }
+        if let Some(hole) = header.holes.iter().find(|hole| hole.number >= header.lead) {
+            header.warn(hole.to_string());
+        }
+        let placement = Placement { shape, strides, first: header.lead };
+        narrow(&mut store);
+        Ok(Self { store: Arc::new(store), placement })
+    }
+
+    /// What else is known of the file.
+    pub fn header(&self) -> &Header {
+        &self.store.header
+    }
+
+    /// The mode that it was loaded in, which is never [`Mode::Auto`].
+    pub fn mode(&self) -> Mode {
+        self.store.mode()
     }
 
     /// The length of each axis.
     pub fn shape(&self) -> &Shape {
-        &self.shape
+        &self.placement.shape
     }
 
     /// Whether the file is a recording, and not a `.npy` tensor.
     pub fn is_recording(&self) -> bool {
-        self.is_recording
+        self.header().dims.is_none()
     }
 
     /// Keeps one column of samples × channels. An array with one axis is channel 0.
     pub fn into_channel(mut self, channel: usize) -> Result<Self, Error> {
-        let (frames, channels) = match *self.shape.dims() {
+        let (frames, channels) = match *self.shape().dims() {
             [frames] => (frames, 1),
             [frames, channels] => (frames, channels),
             _ => {
@@ -87,98 +164,101 @@ impl Array {
         if channel >= channels {
             return Err(Error::NoSuchChannel { channel, channels });
         }
-        self.first += self.strides.drain(1..).map(|stride| channel * stride as usize).sum::<usize>();
-        Ok(Self { shape: Shape::new(&[frames])?, ..self })
+        let Placement { shape, strides, first } = &mut self.placement;
+        *first += strides.drain(1..).map(|stride| channel * stride as usize).sum::<usize>();
+        *shape = Shape::new(&[frames])?;
+        Ok(self)
     }
 
     /// Whether the numbers are `f32`, so that an extreme has no more digits than one.
     pub fn is_single_precision(&self) -> bool {
-        matches!(self.values, Decoded::Samples(Values::F32(_)))
+        matches!(self.header().encoding, Encoding { kind: Kind::Float, bytes: 4, .. })
     }
 
     /// The statistics over `axes`, for each index of the other axes.
     ///
     /// With `skip_nan`, a result that met only NaNs has a count of 0. It is an error for complex data.
-    // Inline, so that only the programs that call it compile a kernel for each type.
-    #[inline]
-    pub fn stats(&self, host: &Host, axes: &[Axis], skip_nan: bool) -> Result<Summaries, Error> {
-        self.result_count(axes, skip_nan)?;
-        let unit = self.unit;
-        let part = |first| {
-            macro_rules! summaries {
-                (wide $values:ident) => {
-                    summaries!(wide::stats(self.view($values, first)?, axes)?, |summary| summary)
-                };
-                (skipping $values:ident) => {
-                    summaries!(host.axes(self.view($values, first)?, axes, SkipNan(AllStats))?, |stats| {
-                        Option::map_or(stats, Summary::NOTHING, |stats| Summary::new(stats, Figure::Real))
-                    })
-                };
-                ($figure:ident $values:ident) => {
-                    summaries!(host.axes(self.view($values, first)?, axes, AllStats)?, |stats| {
-                        Summary::new(stats, Figure::$figure)
-                    })
-                };
-                ($results:expr, |$result:ident| $summary:expr) => {
-                    Summaries::new($results, move |$result| $summary.in_units(unit))
-                };
-            }
-            Ok::<_, Error>(match &self.values {
-                Decoded::I64(x) => summaries!(wide x),
-                Decoded::U64(x) => summaries!(wide x),
-                Decoded::Samples(values) => match values {
-                    Values::F32(x) if skip_nan => summaries!(skipping x),
-                    Values::F64(x) if skip_nan => summaries!(skipping x),
-                    Values::F32(x) => summaries!(Real x),
-                    Values::F64(x) => summaries!(Real x),
-                    Values::I8(x) => summaries!(Integer x),
-                    Values::U8(x) => summaries!(Integer x),
-                    Values::I16(x) => summaries!(Integer x),
-                    Values::U16(x) => summaries!(Integer x),
-                    Values::I32(x) => summaries!(Integer x),
-                },
+    pub fn stats(&self, host: &impl Reduce, axes: &[Axis], skip_nan: bool) -> Result<Summaries, FileError> {
+        let (header, store) = (self.header(), &*self.store);
+        let part = |placement: &Placement, budget| {
+            with_reduction!(header.encoding, skip_nan, T, reduction => match store.as_numbers::<T>() {
+                Some(numbers) => Ok(Summaries::new(host.axes(placement.view(numbers)?, axes, reduction)?)),
+                None => placement.reduce(store, axes, budget, |view: View<'_, T>| host.axes(view, axes, Unfinished(reduction))),
+            }, wide => match header.encoding.decoded().kind {
+                Kind::Signed => wide::of_store::<i64>(store, placement, axes, budget),
+                _ => wide::of_store::<u64>(store, placement, axes, budget),
             })
         };
-        let real = part(self.first)?;
-        Ok(if self.complex { real.with_imaginary(part(self.first + 1)?) } else { real })
-    }
-
-    /// The bytes that [`stats`](Self::stats) allocates, which are all for its results.
-    pub fn stats_memory(&self, axes: &[Axis], skip_nan: bool) -> Result<usize, Error> {
-        let each = match &self.values {
-            Decoded::I64(_) | Decoded::U64(_) => size_of::<Summary>(),
-            Decoded::Samples(values) => match values {
-                Values::F32(_) if skip_nan => size_of::<Option<Stats<f32>>>(),
-                Values::F64(_) if skip_nan => size_of::<Option<Stats<f64>>>(),
-                Values::F32(_) => size_of::<Stats<f32>>(),
-                Values::F64(_) => size_of::<Stats<f64>>(),
-                Values::I8(_) | Values::U8(_) => size_of::<Stats<i8>>(),
-                Values::I16(_) | Values::U16(_) => size_of::<Stats<i16>>(),
-                Values::I32(_) => size_of::<Stats<i32>>(),
-            },
+        let both = || {
+            let needed = self.stats_memory(axes, skip_nan)?;
+            let spare = store.spare_bytes().unwrap_or(usize::MAX);
+            let left = spare.checked_sub(needed).ok_or_else(|| store.too_little(needed, spare))?;
+            if self.shape().is_empty() {
+                return Ok(Summaries::from_fn(self.shape().without(axes)?, |_| Summary::NOTHING));
+            }
+            let most = if store.mode() == Mode::Streaming { store.loader.ring_bytes() } else { BLOCK_BYTES };
+            let budget = most.min(left.midpoint(LEAST_BLOCKS_BYTES));
+            let mut summaries = part(&self.placement, budget)?;
+            if header.complex {
+                let imaginary = Placement { first: self.placement.first + 1, ..self.placement.clone() };
+                summaries = summaries.with_imaginary(part(&imaginary, budget)?);
+            }
+            Ok::<_, Problem>(summaries.in_units(header.unit))
         };
-        Ok(self.result_count(axes, skip_nan)?.saturating_mul(each << u8::from(self.complex)))
+        both().map_err(|problem| header.error(problem))
     }
 
-    /// How many results a job has, if it can be done.
-    fn result_count(&self, axes: &[Axis], skip_nan: bool) -> Result<usize, Error> {
-        if self.complex && skip_nan {
+    /// The least memory that [`stats`](Self::stats) works in, which is nearly all for its results.
+    pub fn stats_memory(&self, axes: &[Axis], skip_nan: bool) -> Result<usize, Error> {
+        fn sizes<T: Element + Pod, R: Reduction<T>>(store: &Store, _: R) -> (bool, usize, usize) {
+            (store.as_numbers::<T>().is_some(), size_of::<R::Output>(), size_of::<Partial<T, R>>())
+        }
+        let (header, store) = (self.header(), &*self.store);
+        if header.complex && skip_nan {
             return Err(Error::BadSetting { name: "data", expected: "real, to skip NaN" });
         }
-        let count = self.shape.without(axes)?.len();
-        if self.shape.is_empty() && count > 0 { Err(Error::Empty) } else { Ok(count) }
+        let count = self.shape().without(axes)?.len();
+        if self.shape().is_empty() && count > 0 {
+            return Err(Error::Empty);
+        }
+        let (is_whole, result, total) = with_reduction!(header.encoding, skip_nan, T, reduction => sizes::<T, _>(store, reduction),
+            wide => (store.as_numbers::<u64>().is_some(), size_of::<Summary>(), size_of::<Summary>()));
+        let (each, blocks) =
+            if is_whole { (result, 0) } else { (self.placement.bytes_each(axes, total), LEAST_BLOCKS_BYTES) };
+        Ok(count.saturating_mul(each * header.width()).saturating_add(blocks))
     }
+}
 
-    fn view<'a, T>(&self, values: &'a [T], first: usize) -> Result<View<'a, T>, Error> {
-        View::with_strides(values.get(first..).unwrap_or_default(), self.shape.dims(), &self.strides)
+/// A block of this size stays in the cache between its reading and its reduction, and is worth several threads.
+const BLOCK_BYTES: usize = 2 << 20;
+/// For a block's numbers and its totals together.
+const LEAST_BLOCKS_BYTES: usize = 4096;
+
+/// Turns wide integers in memory into `i32`, which has vector kernels, if they all fit it.
+fn narrow(store: &mut Store) {
+    let encoding = store.header.encoding;
+    let fits = |&word: &u64| {
+        i32::try_from(word.cast_signed()).is_ok_and(|value| value >= 0 || encoding.kind == Kind::Signed)
+    };
+    // A longer sum of `i32` could overflow.
+    if let Bytes::Memory(words) = &mut store.bytes
+        && encoding.is_wide()
+        && u32::try_from(words.len()).is_ok()
+        && words.iter().all(fits)
+    {
+        for index in 0..words.len() {
+            let value = words[index] as i32;
+            bytemuck::cast_slice_mut(words)[index] = value;
+        }
+        (store.header.encoding, store.len) = (Encoding::native(Kind::Signed, 4), store.len / 2);
     }
 }
 
 impl fmt::Debug for Array {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Array")
-            .field("shape", &self.shape)
-            .field("complex", &self.complex)
+            .field("shape", self.shape())
+            .field("complex", &self.header().complex)
             .finish_non_exhaustive()
     }
 }

@@ -1,12 +1,12 @@
-//! From stored bytes to numbers, in the narrowest sample type that holds them.
+//! From stored bytes to numbers, in the narrowest type that holds them.
 
-use std::io::{self, Read};
+use bytemuck::{Pod, cast_slice_mut};
 
 /// How one number is stored.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Encoding {
     pub kind: Kind,
-    /// 1 to 8 for integers, 4 or 8 for floats, and 1 for the rest.
+    /// 1 to 8 for signed integers, 1, 2, 4 or 8 for unsigned ones, 4 or 8 for floats, and 1 for the rest.
     pub bytes: usize,
     pub big_endian: bool,
 }
@@ -15,64 +15,47 @@ pub(super) struct Encoding {
 pub(super) enum Kind {
     Signed,
     Unsigned,
-    /// A byte that holds 128 for zero.
+    /// Unsigned, with the middle of its range for zero. It has at most 4 bytes.
     Biased,
     Float,
     MuLaw,
     ALaw,
 }
 
-/// A file's numbers, in its own order.
-#[derive(Clone)]
-pub(super) enum Values {
-    I8(Vec<i8>),
-    U8(Vec<u8>),
-    I16(Vec<i16>),
-    U16(Vec<u16>),
-    I32(Vec<i32>),
-    F32(Vec<f32>),
-    F64(Vec<f64>),
-}
-
-/// A file's numbers, exactly. Some integers have no sample type that holds them.
-#[derive(Clone)]
-pub(super) enum Decoded {
-    Samples(Values),
-    I64(Vec<i64>),
-    U64(Vec<u64>),
-}
-
-impl Decoded {
-    /// Rounds wide integers to `f64`, in the memory that they have.
-    pub fn into_samples(self) -> Values {
-        match self {
-            Self::Samples(values) => values,
-            Self::I64(values) => Values::F64(values.into_iter().map(|value| value as f64).collect()),
-            Self::U64(values) => Values::F64(values.into_iter().map(|value| value as f64).collect()),
-        }
-    }
-
-    /// Wide integers as `i32`, which has vector kernels, if they all fit it and there is room.
-    pub fn narrowed(self) -> Self {
-        fn narrow<T: Copy + TryInto<i32>>(values: &[T]) -> Option<Vec<i32>> {
-            let mut narrow = Vec::new();
-            // A longer sum of `i32` could overflow.
-            narrow.try_reserve_exact(u32::try_from(values.len()).ok()? as usize).ok()?;
-            narrow.extend(values.iter().map_while(|&value| value.try_into().ok()));
-            (narrow.len() == values.len()).then_some(narrow)
-        }
-        let narrow = match &self {
-            Self::Samples(_) => None,
-            Self::I64(values) => narrow(values),
-            Self::U64(values) => narrow(values),
-        };
-        narrow.map_or(self, |values| Self::Samples(Values::I32(values)))
-    }
-}
-
 impl Encoding {
+    #[cfg(feature = "csv")]
+    pub const F64: Self = Self::native(Kind::Float, 8);
+
+    pub const fn native(kind: Kind, bytes: usize) -> Self {
+        Self { kind, bytes, big_endian: cfg!(target_endian = "big") }
+    }
+
+    /// The machine's own type that these numbers decode to.
+    pub fn decoded(self) -> Self {
+        match (self.kind, self.bytes) {
+            (Kind::MuLaw | Kind::ALaw, _) => Self::native(Kind::Signed, 2),
+            (Kind::Unsigned, 4) => Self::native(Kind::Signed, 8),
+            (Kind::Signed | Kind::Biased, bytes) => Self::native(Kind::Signed, bytes.next_power_of_two()),
+            (kind, bytes) => Self::native(kind, bytes),
+        }
+    }
+
+    /// Whether decoding changes nothing.
+    pub fn is_native(self) -> bool {
+        self.decoded()
+            == Self {
+                big_endian: if self.bytes == 1 { cfg!(target_endian = "big") } else { self.big_endian },
+                ..self
+            }
+    }
+
+    /// Whether they decode to 64-bit integers, which no search takes as they are.
+    pub fn is_wide(self) -> bool {
+        self.kind != Kind::Float && self.decoded().bytes == 8
+    }
+
     /// The decoded value that stands for full scale.
-    pub fn full_scale(&self) -> f64 {
+    pub fn full_scale(self) -> f64 {
         match self.kind {
             Kind::Float => 1.0,
             Kind::MuLaw | Kind::ALaw => 32768.0,
@@ -80,61 +63,87 @@ impl Encoding {
         }
     }
 
-    /// Reads numbers to the end of `stream`, and counts its bytes. It has `expected` bytes or more.
-    pub fn decode(&self, stream: &mut dyn Read, expected: u64) -> io::Result<(Decoded, u64)> {
-        macro_rules! decode {
-            ($variant:ident, $convert:expr) => {
-                decode!(|values| Decoded::Samples(Values::$variant(values)), $convert)
-            };
-            ($wrap:expr, $convert:expr) => {
-                convert_all(stream, expected, self.big_endian, $convert)
-                    .map(|(values, bytes)| ($wrap(values), bytes))
-            };
-        }
+    /// Fills `out`, which is aligned for the decoded type, from groups of `width` numbers that start
+    /// `stride` bytes apart. `width` is 1 or 2.
+    pub fn decode(self, raw: &[u8], stride: usize, width: usize, out: &mut [u8]) {
+        let run = Run { raw, stride, width, big_endian: self.big_endian };
         match (self.kind, self.bytes) {
-            (Kind::Biased, _) => decode!(I8, |[byte]| (byte ^ 0x80).cast_signed()),
-            (Kind::MuLaw, _) => decode!(I16, mu_law),
-            (Kind::ALaw, _) => decode!(I16, a_law),
-            (Kind::Float, 4) => decode!(F32, f32::from_le_bytes),
-            (Kind::Float, _) => decode!(F64, f64::from_le_bytes),
-            (Kind::Signed, 1) => decode!(I8, i8::from_le_bytes),
-            (Kind::Signed, 2) => decode!(I16, i16::from_le_bytes),
-            (Kind::Signed, 3) => decode!(I32, |[a, b, c]| i32::from_le_bytes([0, a, b, c]) >> 8),
-            (Kind::Signed, 4) => decode!(I32, i32::from_le_bytes),
-            (Kind::Signed, 5) => decode!(Decoded::I64, wide_signed::<5>),
-            (Kind::Signed, 6) => decode!(Decoded::I64, wide_signed::<6>),
-            (Kind::Signed, 7) => decode!(Decoded::I64, wide_signed::<7>),
-            (Kind::Signed, _) => decode!(Decoded::I64, wide_signed::<8>),
-            (Kind::Unsigned, 1) => decode!(U8, u8::from_le_bytes),
-            (Kind::Unsigned, 2) => decode!(U16, u16::from_le_bytes),
-            (Kind::Unsigned, 4) => decode!(Decoded::I64, |bytes| i64::from(u32::from_le_bytes(bytes))),
-            (Kind::Unsigned, _) => decode!(Decoded::U64, u64::from_le_bytes),
+            (Kind::MuLaw, _) => run.convert(out, mu_law),
+            (Kind::ALaw, _) => run.convert(out, a_law),
+            (Kind::Biased, 1) => run.convert(out, |[byte]| byte ^ 0x80),
+            (Kind::Biased, 2) => run.convert(out, |bytes| u16::from_le_bytes(bytes) ^ 0x8000),
+            (Kind::Biased, _) => run.convert(out, |bytes| u32::from_le_bytes(bytes) ^ 0x8000_0000),
+            (Kind::Unsigned, 4) => run.convert(out, |bytes| u64::from(u32::from_le_bytes(bytes))),
+            (_, 3) => run.convert(out, |[a, b, c]| i32::from_le_bytes([0, a, b, c]) >> 8),
+            (_, 5) => run.convert(out, wide_signed::<5>),
+            (_, 6) => run.convert(out, wide_signed::<6>),
+            (_, 7) => run.convert(out, wide_signed::<7>),
+            (_, 1) => run.convert(out, u8::from_le_bytes),
+            (_, 2) => run.convert(out, u16::from_le_bytes),
+            (_, 4) => run.convert(out, u32::from_le_bytes),
+            (_, _) => run.convert(out, u64::from_le_bytes),
+        }
+    }
+
+    /// Turns decoded wide integers into `f64`, in the memory that they have.
+    pub fn round_wide(self, numbers: &mut [u8]) {
+        let is_signed = self.decoded().kind == Kind::Signed;
+        for bits in cast_slice_mut::<u8, u64>(numbers) {
+            *bits = if is_signed { bits.cast_signed() as f64 } else { *bits as f64 }.to_bits();
         }
     }
 }
 
-/// `convert` takes little-endian bytes.
-fn convert_all<const BYTES: usize, T>(
-    stream: &mut dyn Read,
-    expected: u64,
-    big_endian: bool,
-    convert: impl Fn([u8; BYTES]) -> T,
-) -> io::Result<(Vec<T>, u64)> {
-    const BATCH: usize = 1 << 14;
-    let (mut values, mut total) = (Vec::new(), 0);
-    values.try_reserve_exact(usize::try_from(expected).unwrap_or(usize::MAX) / BYTES)?;
-    let mut batch = Vec::with_capacity(BATCH * BYTES);
-    loop {
-        batch.clear();
-        total += stream.take((BATCH * BYTES) as u64).read_to_end(&mut batch)? as u64;
-        let numbers = batch.as_chunks_mut::<BYTES>().0;
-        if big_endian {
-            numbers.iter_mut().for_each(|bytes| bytes.reverse());
+/// Evaluates `$body` with `$part` as the decoded type of an encoding, or `$wide` if that is a 64-bit integer.
+macro_rules! with_part {
+    ($encoding:expr, $part:ident => $body:expr, wide => $wide:expr) => {
+        $crate::files::encoding::with_part!(
+            @ $encoding.decoded(), $part, $body, $wide,
+            Signed 1 i8, Unsigned 1 u8, Signed 2 i16, Unsigned 2 u16, Signed 4 i32, Float 4 f32, Float 8 f64
+        )
+    };
+    (@ $decoded:expr, $part:ident, $body:expr, $wide:expr, $($kind:ident $bytes:literal $type:ty),*) => {
+        match $decoded {
+            $($crate::files::encoding::Encoding { kind: $crate::files::encoding::Kind::$kind, bytes: $bytes, .. } => {
+                type $part = $type;
+                $body
+            })*
+            _ => $wide,
         }
-        values.try_reserve(numbers.len())?;
-        values.extend(numbers.iter().map(|&bytes| convert(bytes)));
-        if numbers.len() < BATCH {
-            return Ok((values, total));
+    };
+}
+pub(super) use with_part;
+
+#[derive(Clone, Copy)]
+struct Run<'a> {
+    raw: &'a [u8],
+    stride: usize,
+    width: usize,
+    big_endian: bool,
+}
+
+impl Run<'_> {
+    /// `value` takes little-endian bytes.
+    fn convert<const BYTES: usize, T: Pod>(self, out: &mut [u8], value: impl Fn([u8; BYTES]) -> T) {
+        let reversed = |mut bytes: [u8; BYTES]| {
+            bytes.reverse();
+            value(bytes)
+        };
+        match self.big_endian && BYTES > 1 {
+            true => self.gather(cast_slice_mut(out), reversed),
+            false => self.gather(cast_slice_mut(out), &value),
+        }
+    }
+
+    #[inline(always)]
+    fn gather<const BYTES: usize, T>(self, out: &mut [T], value: impl Fn([u8; BYTES]) -> T) {
+        let (numbers, step) = (self.raw.as_chunks::<BYTES>().0, self.stride / BYTES);
+        if step == self.width {
+            return out.iter_mut().zip(numbers).for_each(|(out, &bytes)| *out = value(bytes));
+        }
+        for part in 0..self.width {
+            let places = out.iter_mut().skip(part).step_by(self.width);
+            places.zip(numbers.iter().skip(part).step_by(step)).for_each(|(out, &bytes)| *out = value(bytes));
         }
     }
 }

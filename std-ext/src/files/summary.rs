@@ -1,5 +1,6 @@
 //! An array's statistics, in one form for every type of file.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use spectile_core::{Complex, Shape};
@@ -46,17 +47,23 @@ pub struct Summaries {
 }
 
 impl Summaries {
-    pub(super) fn new<R: Copy + Send + Sync + 'static>(
-        results: Tensor<R>,
-        summary: impl Fn(R) -> Summary + Send + Sync + 'static,
-    ) -> Self {
-        Self { shape: *results.shape(), at: Box::new(move |position| summary(results[position])) }
+    pub(super) fn new(results: Tensor<impl Summarised>) -> Self {
+        Self::from_fn(*results.shape(), move |position| results[position].summary())
+    }
+
+    pub(super) fn from_fn(shape: Shape, at: impl Fn(usize) -> Summary + Send + Sync + 'static) -> Self {
+        Self { shape, at: Box::new(at) }
+    }
+
+    /// The same with `unit` reported as 1, if there is one.
+    pub(super) fn in_units(self, unit: Option<f64>) -> Self {
+        let Some(unit) = unit else { return self };
+        Self::from_fn(self.shape, move |position| (self.at)(position).in_units(unit))
     }
 
     /// The summaries of complex numbers, from those of their two parts.
     pub(super) fn with_imaginary(self, im: Self) -> Self {
-        let at = move |position| (self.at)(position).with_imaginary(&(im.at)(position));
-        Self { shape: self.shape, at: Box::new(at) }
+        Self::from_fn(self.shape, move |position| (self.at)(position).with_imaginary(&(im.at)(position)))
     }
 
     /// The length of each axis that was kept.
@@ -81,7 +88,56 @@ impl fmt::Debug for Summaries {
     }
 }
 
+/// A reduction's result, in the file's own type.
+pub(super) trait Summarised: Copy + Send + Sync + 'static {
+    fn summary(self) -> Summary;
+}
+
+macro_rules! summarised {
+    ($($figure:ident: $($part:ty)*;)*) => {$($(
+        impl Summarised for Stats<$part> {
+            fn summary(self) -> Summary {
+                Summary::new(self, Figure::$figure)
+            }
+        }
+    )*)*};
+}
+
+summarised! {
+    Integer: i8 u8 i16 u16 i32;
+    Real: f32 f64;
+}
+
+impl<R: Summarised> Summarised for Option<R> {
+    fn summary(self) -> Summary {
+        self.map_or(Summary::NOTHING, R::summary)
+    }
+}
+
+impl Summarised for Summary {
+    fn summary(self) -> Summary {
+        self
+    }
+}
+
 impl Figure {
+    /// Of two elements and their positions, the one further towards `side`. NaN wins, and so does the first of equals.
+    pub(super) fn extreme(
+        a: Option<(Self, usize)>,
+        b: Option<(Self, usize)>,
+        side: Ordering,
+    ) -> Option<(Self, usize)> {
+        let (Some((first, first_at)), Some((second, second_at))) = (a, b) else { return a.or(b) };
+        let order = match (first, second) {
+            (Self::Integer(first), Self::Integer(second)) => Some(first.cmp(&second)),
+            _ => first.real().partial_cmp(&second.real()),
+        };
+        let order = order.map_or(first.real().is_nan().cmp(&second.real().is_nan()), |order| {
+            if side.is_lt() { order.reverse() } else { order }
+        });
+        if order.then(second_at.cmp(&first_at)).is_ge() { a } else { b }
+    }
+
     fn real(self) -> f64 {
         match self {
             Self::Integer(value) => value as f64,
@@ -101,7 +157,7 @@ impl Summary {
         max: None,
     };
 
-    pub(super) fn new<T, Wide>(stats: Stats<T>, figure: impl Fn(Wide) -> Figure) -> Self
+    fn new<T, Wide>(stats: Stats<T>, figure: impl Fn(Wide) -> Figure) -> Self
     where
         T: OrderedElement<Sum: Into<Wide>, Mean: Into<f64>> + Into<Wide>,
     {
@@ -121,9 +177,7 @@ impl Summary {
         }
     }
 
-    /// The same with `unit` reported as 1, if there is one.
-    pub(super) fn in_units(self, unit: Option<f64>) -> Self {
-        let Some(unit) = unit else { return self };
+    fn in_units(self, unit: f64) -> Self {
         let scaled = |figure: Figure| Figure::Real(figure.real() / unit);
         Self {
             count: self.count,

@@ -5,15 +5,18 @@
 
 use std::io::Read;
 
-use super::encoding::{Encoding, Kind};
-use super::{Extent, Header, MOST_CHANNELS, Problem};
+use spectile_core::Shape;
+
+use crate::files::encoding::{Encoding, Kind};
+use crate::files::header::Extent;
+use crate::files::{Header, MOST_CHANNELS, Problem};
 
 /// NumPy itself refuses a longer header.
 const LONGEST_HEADER: u32 = 10_000;
 
 /// Reads up to the first sample.
 pub(super) fn read_header(stream: &mut dyn Read) -> Result<Header, Problem> {
-    let invalid = || Problem::Header("it has no valid .npy header".into());
+    let invalid = || Problem::Content("it has no valid .npy header".into());
     let (mut start, mut len) = ([0; 8], [0; 4]);
     stream.read_exact(&mut start)?;
     let [0x93, b'N', b'U', b'M', b'P', b'Y', version @ 1..=3, _] = start else { return Err(invalid()) };
@@ -33,23 +36,18 @@ pub(super) fn read_header(stream: &mut dyn Read) -> Result<Header, Problem> {
     let dims = shape.split_terminator(',').map(|len| len.trim_end_matches('L').parse());
     let dims: Vec<usize> = dims.collect::<Result<_, _>>().map_err(|_| invalid())?;
 
+    Shape::new(&dims).map_err(|error| Problem::Content(error.to_string()))?;
+
     let (encoding, complex) = element(descr).ok_or_else(|| {
         let name = if descr.starts_with('[') { "a record".into() } else { descr.escape_debug().to_string() };
-        Problem::Header(format!("its type, {name}, is not an integer or a 32- or 64-bit real or complex"))
+        Problem::Content(format!("its type, {name}, is not an integer or a 32- or 64-bit real or complex"))
     })?;
     let element_bytes = (encoding.bytes * (1 + usize::from(complex))) as u64;
-    Ok(Header {
-        encoding,
-        complex,
-        normalised: false,
-        channels: channels(&dims).unwrap_or(1),
-        planar,
-        rate: None,
-        extent: Extent::Bytes(
-            dims.iter().fold(element_bytes, |bytes, &len| bytes.saturating_mul(len as u64)),
-        ),
-        dims: Some(dims),
-    })
+    let extent =
+        Extent::Bytes(dims.iter().fold(element_bytes, |bytes, &len| bytes.saturating_mul(len as u64)));
+    let channels = channels(&dims).unwrap_or(1);
+    let header = Header::new(encoding, channels << u8::from(complex));
+    Ok(Header { complex, planar: planar && dims.len() > 1, extent, dims: Some(dims), ..header })
 }
 
 /// How the type `descr`, such as `<f4`, stores each number, and whether an element has two.
@@ -66,11 +64,11 @@ fn element(descr: &str) -> Option<(Encoding, bool)> {
 }
 
 /// The channels of an array that is samples, or samples × channels.
-pub(super) fn channels(dims: &[usize]) -> Result<usize, Problem> {
+pub(in crate::files) fn channels(dims: &[usize]) -> Result<usize, Problem> {
     match *dims {
         [_] => Ok(1),
         [_, channels @ 1..=MOST_CHANNELS] => Ok(channels),
-        _ => Err(Problem::Header(format!(
+        _ => Err(Problem::Content(format!(
             "its shape, {dims:?}, is not samples × channels, with 1 to {MOST_CHANNELS} channels"
         ))),
     }

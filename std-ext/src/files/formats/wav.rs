@@ -2,8 +2,9 @@
 
 use std::io::{self, Read};
 
-use super::encoding::{Encoding, Kind};
-use super::{Extent, Header, Problem};
+use crate::files::encoding::{Encoding, Kind};
+use crate::files::header::Extent;
+use crate::files::{Header, Problem};
 
 /// A program that writes to a pipe cannot know the length, and puts one of about 2 or 4 GiB.
 const PLACEHOLDERS: [std::ops::RangeInclusive<u64>; 2] =
@@ -31,13 +32,53 @@ impl Fields {
     }
 }
 
-/// Reads up to the first sample.
-pub(super) fn read_header(stream: &mut dyn Read) -> Result<Header, Problem> {
+/// The lengths that a header states, the place of the first sample less 8, and the file's true size.
+struct Lengths {
+    riff: u64,
+    data: u64,
+    long_data: Option<u64>,
+    position: u64,
+    size: Option<u64>,
+}
+
+impl Lengths {
+    /// How far the samples go, and a warning if the file seems to hold more.
+    fn extent(&self) -> (Extent, Option<String>) {
+        const WRAP: u64 = 1 << 32;
+        let held = self.size.map(|size| size.saturating_sub(self.position + 8));
+        // A recorder that was stopped has not gone back to fill in either length.
+        let is_unfinished = !(self.position + 1..WRAP - 1).contains(&self.riff);
+        let is_complete = self.size == Some(self.riff + 8) && held >= Some(self.data) && self.data < WRAP - 1;
+        let bytes = match (self.long_data.filter(|_| self.data == WRAP - 1), held) {
+            (Some(0 | u64::MAX), _) => return (Extent::Unknown, None),
+            (Some(bytes), _) => return (Extent::Bytes(bytes), None),
+            (None, _) if self.data == 0 && is_unfinished => return (Extent::Unknown, None),
+            (None, _) if !is_complete && PLACEHOLDERS.iter().any(|range| range.contains(&self.data)) => {
+                return (Extent::Unknown, None);
+            }
+            // Some recorders write on past 4 GiB, and let the lengths wrap.
+            (None, Some(held)) if self.size.map(|size| size.wrapping_sub(8) % WRAP) == Some(self.riff) => {
+                self.data + held.saturating_sub(self.data) / WRAP * WRAP
+            }
+            (None, _) => self.data,
+        };
+        // A tag after the end is common, and small.
+        let stated = self.riff + (bytes - self.data) + 8;
+        let excess = self.size.and_then(|size| size.checked_sub(stated.max(self.position + 8 + bytes)));
+        let warning = excess.filter(|&excess| excess > 4096).map(|excess| {
+            format!("its last {excess} bytes lie past the end that its header gives, and are not read")
+        });
+        (Extent::Bytes(bytes), warning)
+    }
+}
+
+/// Reads up to the first sample. `size` is the file's, unless it is a pipe.
+pub(super) fn read_header(stream: &mut dyn Read, size: Option<u64>) -> Result<Header, Problem> {
     let mut riff = Fields::read(stream, 12, false)?;
     riff.big_endian = match (&riff.bytes[..4], &riff.bytes[8..12]) {
         (b"RIFF" | b"RF64" | b"BW64", b"WAVE") => false,
         (b"RIFX", b"WAVE") => true,
-        _ => return Err(Problem::Header("it does not start as a WAV file does".into())),
+        _ => return Err(Problem::Content("it does not start as a WAV file does".into())),
     };
     let (mut format, mut long_len, mut position) = (None, None, 4);
     loop {
@@ -46,17 +87,12 @@ pub(super) fn read_header(stream: &mut dyn Read) -> Result<Header, Problem> {
         position += 8;
         if &chunk.bytes[..4] == b"data" {
             let format =
-                format.ok_or_else(|| Problem::Header("its samples come before its format chunk".into()))?;
-            // A recorder that was stopped has not gone back to fill in either length.
-            let unfinished = !(position + 1..u64::from(u32::MAX)).contains(&riff.number(4, 4));
-            let extent = match long_len.filter(|_| len == u64::from(u32::MAX)).unwrap_or(len) {
-                0 if unfinished => Extent::Unknown,
-                len if len == u64::MAX || PLACEHOLDERS.iter().any(|range| range.contains(&len)) => {
-                    Extent::Unknown
-                }
-                len => Extent::Bytes(len),
-            };
-            return describe(&format, extent).map_err(Problem::Header);
+                format.ok_or_else(|| Problem::Content("its samples come before its format chunk".into()))?;
+            let lengths = Lengths { riff: riff.number(4, 4), data: len, long_data: long_len, position, size };
+            let (extent, warning) = lengths.extent();
+            let mut header = describe(&format, extent).map_err(Problem::Content)?;
+            header.warnings.extend(warning);
+            return Ok(header);
         }
         // Chunks are padded to an even length.
         let body = Fields::read(stream, len.next_multiple_of(2), riff.big_endian)?;
@@ -93,14 +129,7 @@ fn describe(format: &Fields, extent: Extent) -> Result<Header, String> {
         (7, 1) => Kind::MuLaw,
         _ => return Err(unsupported()),
     };
-    Ok(Header {
-        encoding: Encoding { kind, bytes, big_endian: format.big_endian },
-        complex: false,
-        normalised: true,
-        channels: channels as usize,
-        planar: false,
-        dims: None,
-        rate: (rate > 0).then_some(rate as f64),
-        extent,
-    })
+    let header =
+        Header::scaled(Encoding { kind, bytes, big_endian: format.big_endian }, channels as usize, false);
+    Ok(Header { rate: (rate > 0).then_some(rate as f64), extent, ..header })
 }

@@ -1,0 +1,97 @@
+//! Numbers as people write them: with either decimal mark, and with their thousands set off.
+
+use super::stamp::Stamp;
+
+/// What a cell holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Missing,
+    Number,
+    Stamp,
+    Text,
+}
+
+impl Kind {
+    pub fn of(cell: &str) -> Self {
+        const MISSING: [&str; 14] =
+            ["", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none", "nat", "-", "--", "---", "?"];
+        let is_number = |mark| Style { mark, grouped: true }.read(cell).is_some();
+        match () {
+            () if MISSING.iter().any(|word| word.eq_ignore_ascii_case(cell)) => Self::Missing,
+            () if is_number('.') || is_number(',') => Self::Number,
+            () if [true, false].iter().any(|&day_first| Stamp::read(cell, day_first).is_some()) => {
+                Self::Stamp
+            }
+            () => Self::Text,
+        }
+    }
+}
+
+/// How a column's numbers are written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Style {
+    /// The decimal mark.
+    pub mark: char,
+    /// Whether the other mark has been seen to set off thousands.
+    pub grouped: bool,
+}
+
+/// What the marks in one number show.
+pub(super) enum Clue {
+    Bare,
+    Shows(Style),
+    /// As in 1,234: this mark could be either.
+    Unclear(char),
+}
+
+pub(super) fn other(mark: char) -> char {
+    if mark == '.' { ',' } else { '.' }
+}
+
+impl Clue {
+    pub fn of(cell: &str) -> Self {
+        let Some((before, after)) = cell.rsplit_once(['.', ',']) else { return Self::Bare };
+        let mark = if cell[before.len()..].starts_with('.') { '.' } else { ',' };
+        match () {
+            () if before.contains(mark) => Self::Shows(Style { mark: other(mark), grouped: true }),
+            () if before.contains(other(mark)) => Self::Shows(Style { mark, grouped: true }),
+            () if is_grouping([before.trim_start_matches(['-', '+', '−']), after].into_iter()) => {
+                Self::Unclear(mark)
+            }
+            () => Self::Shows(Style { mark, grouped: false }),
+        }
+    }
+}
+
+fn is_grouping<'a>(mut groups: impl Iterator<Item = &'a str>) -> bool {
+    let digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
+    groups
+        .next()
+        .is_some_and(|first| (1..=3).contains(&first.len()) && digits(first) && !first.starts_with('0'))
+        && groups.all(|group| group.len() == 3 && digits(group))
+}
+
+impl Style {
+    pub const PLAIN: Self = Self { mark: '.', grouped: false };
+
+    /// A cell's value, unless it is no number or could be two.
+    pub fn read(self, cell: &str) -> Option<f64> {
+        let mark = match Clue::of(cell) {
+            Clue::Shows(style) => style.mark,
+            Clue::Unclear(mark) if mark != self.mark && !self.grouped => return None,
+            _ => self.mark,
+        };
+        let text = cell.replace('−', "-");
+        let (whole, fraction) =
+            text.split_once(mark).map_or((&*text, None), |(whole, rest)| (whole, Some(rest)));
+        let separators = [other(mark), ' ', '\u{A0}', '\u{202F}', '\'', '’'];
+        let is_grouped = whole.contains(separators);
+        if (is_grouped && !is_grouping(whole.trim_start_matches(['-', '+']).split(separators)))
+            || (mark == ',' && fraction == Some(""))
+        {
+            return None;
+        }
+        let whole = whole.replace(separators, "");
+        fast_float2::parse(fraction.map_or(whole.clone(), |fraction| format!("{whole}.{fraction}"))).ok()
+    }
+}

@@ -1,0 +1,11 @@
+//! Loading: formats, tables, modes, checks and the configuration.
+
+mod config;
+mod formats;
+mod made;
+mod modes;
+mod public;
+mod shared;
+mod sources;
+mod tables;
+mod times;
