@@ -135,13 +135,16 @@ impl Config {
         recording.search_peaks(&compute, job.into())?.run(recording)
     }
 
-    /// The `k` largest bins of a recording's DFT.
+    /// The largest bins of a recording's DFT. `job` is how many, or a [`Bins`] with a cut.
     ///
     /// # Errors
     /// As for [`Config::peaks`].
-    #[inline]
-    pub fn bins(&self, recording: &Recording, k: usize) -> Result<Found<Vec<Bin<f64>>>, FileError> {
+    pub fn bins(
+        &self,
+        recording: &Recording,
+        job: impl Into<Bins>,
+    ) -> Result<Found<Vec<Bin<f64>>>, FileError> {
         let compute = self.compute().map_err(|error| recording.explain(error))?;
-        recording.search_bins(&compute, Bins::top(k))?.run(recording)
+        recording.search_bins(&compute, job.into())?.run(recording)
     }
 }

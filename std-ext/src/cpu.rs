@@ -90,9 +90,9 @@ impl Cpu {
     pub fn bins<S, X: Signal<S> + ?Sized>(
         &self,
         signal: &X,
-        k: usize,
+        job: impl Into<Bins>,
     ) -> Result<Found<Vec<Bin<X::Real>>>, Error> {
-        signal.plan_bins(self, Bins::top(k))?.run()
+        signal.plan_bins(self, job.into())?.run()
     }
 
     /// [`peaks`], with these settings.
@@ -108,12 +108,16 @@ impl Cpu {
     }
 }
 
-/// The `k` largest bins of a signal's DFT; see [`Bins`]. For many signals of one length, make a [`Plan`].
+/// The largest bins of a signal's DFT. `job` is how many, or a [`Bins`] with a cut.
+/// For many signals of one length, make a [`Plan`].
 ///
 /// # Errors
 /// If the signal is empty, a sample is not finite, or a bin overflows its type.
-pub fn bins<S, X: Signal<S> + ?Sized>(signal: &X, k: usize) -> Result<Found<Vec<Bin<X::Real>>>, Error> {
-    Cpu::new().bins(signal, k)
+pub fn bins<S, X: Signal<S> + ?Sized>(
+    signal: &X,
+    job: impl Into<Bins>,
+) -> Result<Found<Vec<Bin<X::Real>>>, Error> {
+    Cpu::new().bins(signal, job)
 }
 
 /// A signal's strongest tones. `job` is how many at most, or a [`Peaks`] with further settings.

@@ -177,7 +177,7 @@ impl Recording {
     /// # Errors
     /// If there are no samples, or too little memory.
     pub fn search_bins(&self, engine: &impl Engine, job: Bins) -> Result<Search<Bin<f64>>, FileError> {
-        self.search(engine, job)
+        self.search(engine, job.for_recording(self.unit()))
     }
 
     /// Plans a search for peaks, at the recording's rate unless `job` has its own.

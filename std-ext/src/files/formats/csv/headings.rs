@@ -181,8 +181,11 @@ pub(super) fn read(
     };
     // Channels may be numbered, but a setting such as `Gain,10` names nothing.
     let is_setting = |row: &[String]| {
-        let numbers =
-            || used.iter().map(|&column| &row[column]).filter(|cell| matches!(Kind::of(cell), Kind::Number | Kind::Stamp));
+        let numbers = || {
+            used.iter()
+                .map(|&column| &row[column])
+                .filter(|cell| matches!(Kind::of(cell), Kind::Number | Kind::Stamp))
+        };
         let counts_from =
             |first: usize| numbers().zip(first..).all(|(cell, index)| *cell == index.to_string());
         !(counts_from(0) || counts_from(1) || Heading::new(&row[used[0]], None).is_just_time())
