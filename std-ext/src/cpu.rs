@@ -10,7 +10,7 @@ use crate::{Plan, Signal, Threads, best_level};
 pub struct Cpu {
     pub(crate) threads: Threads,
     pub(crate) level: Level,
-    cap: usize,
+    pub(crate) cap: usize,
     rows: Option<usize>,
 }
 
