@@ -31,7 +31,7 @@ pub use spectile_core::reduce;
 pub use spectile_core::{
     Api, Bin, Bins, Complex, Device, DeviceSet, Error, Evidence, Fault, FixedPlan, Found, Frame, Item, Job,
     Level, MAX_LEN, Overrun, Peak, Peaks, Real, Report, Ring, Sample, SampleSource, Samples, Scratch,
-    SourceError, Window,
+    ShortSample, SourceError, SourcePlan, Window, const_plan, heapless,
 };
 pub use spectile_core::{
     Axis, Iter, IterMut, Layout, MAX_RANK, Order, Partition, Shape, ShapeError, Tile, Tiles, Tiling, View,

@@ -64,6 +64,15 @@ impl<List> Found<List> {
     }
 }
 
+impl<Item: Copy> Found<&[Item]> {
+    /// A copy of the strongest `K`, or of all if there are fewer, which frees the plan's scratch.
+    pub fn to_heapless<const K: usize>(&self) -> Found<heapless::Vec<Item, K>> {
+        let mut list = heapless::Vec::new();
+        let _ = self.list.iter().try_for_each(|&item| list.push(item));
+        Found { list, report: self.report }
+    }
+}
+
 impl<List: Deref> Deref for Found<List> {
     type Target = List::Target;
 

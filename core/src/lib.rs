@@ -5,6 +5,7 @@
 
 #![no_std]
 
+mod compact;
 mod cpu;
 mod cut;
 mod dense;
@@ -20,6 +21,7 @@ pub mod reduce;
 mod ring;
 mod sample;
 mod sampled;
+mod scalar;
 mod scratch;
 mod simd;
 mod source;
@@ -31,15 +33,16 @@ mod window;
 
 pub use device::*;
 pub use error::Error;
-pub use fixed::FixedPlan;
+pub use fixed::{FixedPlan, SourcePlan, refusal};
 pub use found::{Evidence, Found, Report};
+pub use heapless;
 pub use num_complex::Complex;
 pub use peaks::{Peak, Peaks};
 pub use plan::{Item, Job, MAX_LEN};
 pub use real::Real;
 pub use ring::{Frame, Overrun, Ring};
-pub use sample::{Sample, Samples};
 pub use sampled::{Bounded, Estimate, Listener, OnePass, OnePassError, PeakBounds, SampledJob};
+pub use sample::{Sample, Samples, ShortSample};
 pub use scratch::Scratch;
 pub use simd::Level;
 pub use source::{SampleSource, SourceError};

@@ -5,6 +5,7 @@ use core::fmt::{Debug, Display};
 use bytemuck::Pod;
 use num_traits::{Float, NumAssign, Signed};
 
+use crate::compact::Word;
 use crate::cpu::Panel;
 use crate::simd::{Kernel, Level, OneLane, dispatch};
 
@@ -16,15 +17,18 @@ pub trait Real:
 
 /// What differs between the two types. It cannot be named outside the crate, which seals [`Real`].
 pub trait Precision: Sized {
+    /// The type itself, as the compact engine sees it.
+    type Word: Word<Real = Self>;
     /// Total energies in this range leave every square that matters normal and finite.
     const SAFE_ENERGY: (f64, f64);
-    /// Scales from `2^-this` to `2^this` are normal numbers.
-    const WIDEST_SCALE: i32;
+
     /// A line this far below the whole spectrum, in amplitude, may be rounding.
     const ROUNDING: f64;
 
     fn of(value: f64) -> Self;
     fn wide(self) -> f64;
+    /// The power of two that brings this size near 1, or 1 for zero.
+    fn unit_scale(self) -> Self;
     /// Orders non-negative values as integers, with NaN last.
     fn rank(self) -> u64;
     fn dispatch<K: Kernel<Self>>(level: Level, kernel: K) -> K::Output;
@@ -37,8 +41,8 @@ macro_rules! real {
         impl Real for $type {}
 
         impl Precision for $type {
+            type Word = Self;
             const SAFE_ENERGY: (f64, f64) = $safe_energy;
-            const WIDEST_SCALE: i32 = $widest_scale;
             const ROUNDING: f64 = $rounding;
 
             #[inline(always)]
@@ -48,6 +52,14 @@ macro_rules! real {
             #[inline(always)]
             fn wide(self) -> f64 {
                 self.into()
+            }
+            #[inline]
+            fn unit_scale(self) -> Self {
+                // The widest scales are still normal numbers.
+                let (shift, bias) = (Self::MANTISSA_DIGITS - 1, Self::MAX_EXP - 1);
+                let exponent = if self == 0.0 { 0 } else { (self.to_bits() >> shift) as i32 - bias + 1 };
+                let twos = bias - exponent.clamp(-$widest_scale, $widest_scale);
+                Self::from_bits(((twos as u64) << shift) as _)
             }
             #[inline(always)]
             fn rank(self) -> u64 {

@@ -15,12 +15,36 @@ pub trait Sample: Pod + Send + Sync + Parts<Self::Real> {
 }
 
 /// A sample as one or two numbers. It cannot be named outside the crate, which seals [`Sample`].
-pub trait Parts<T> {
+pub trait Parts<T>: Pod + core::fmt::Debug {
     type Part: Pod + Sync + Into<T>;
     const COMPLEX: bool;
     /// If not, the parts are already `T`.
     const INTEGER: bool;
+    /// Whether they are integers of 16 bits or fewer.
+    const IS_SHORT: bool = Self::INTEGER && size_of::<Self::Part>() <= 2;
+
+    /// A part as an integer, which it is if it is short.
+    fn whole(part: Self::Part) -> i32;
+
+    /// The real part for 0, and for 1 the imaginary one, which there must be.
+    #[inline(always)]
+    fn part(self, index: usize) -> Self::Part {
+        let parts: &[Self::Part] = bytemuck::must_cast_slice(core::slice::from_ref(&self));
+        parts[index % parts.len()]
+    }
 }
+
+/// A [`Sample`] that fixed point takes: `i8`, `u8`, `i16` or `u16`, or a [`Complex`] of one of them.
+pub trait ShortSample: Sample<Real = f32> {}
+
+macro_rules! short_samples {
+    ($($part:ty),*) => {$(
+        impl ShortSample for $part {}
+        impl ShortSample for Complex<$part> {}
+    )*};
+}
+
+short_samples!(i8, u8, i16, u16);
 
 macro_rules! samples {
     ($($part:ty => $real:ty, $integer:expr;)*) => {$(
@@ -35,6 +59,11 @@ macro_rules! samples {
             type Part = $part;
             const COMPLEX: bool = $complex;
             const INTEGER: bool = $integer;
+
+            #[inline(always)]
+            fn whole(part: $part) -> i32 {
+                part as i32
+            }
         }
     };
 }
@@ -76,14 +105,11 @@ impl<S: Sample> Samples<S> for View<'_, S> {
 /// If it has not just one axis.
 #[inline]
 pub fn signal_len<S>(view: &View<'_, S>) -> Result<usize, Error> {
-    match view.rank() {
-        1 => Ok(view.len()),
-        _ => Err(Error::BadSetting {
-            name: "view of a signal",
-            expected: "of one axis; `index_axis` picks a channel",
-        }),
-    }
+    if view.rank() == 1 { Ok(view.len()) } else { Err(NOT_ONE_AXIS) }
 }
+
+pub(crate) const NOT_ONE_AXIS: Error =
+    Error::BadSetting { name: "view of a signal", expected: "of one axis; `index_axis` picks a channel" };
 
 /// A signal as a back end sees it: values of `T`, two to a sample if it is complex.
 pub trait Source<T>: Sync {

@@ -50,21 +50,46 @@ pub(crate) fn unaligned_head(bytes: &[u8]) -> usize {
 }
 
 /// Cuts typed buffers off the front of scratch, whose size its plan has checked.
-pub(crate) struct Arena<'a>(&'a mut [u8]);
+pub struct Arena<'a>(&'a mut [u8]);
 
 impl<'a> Arena<'a> {
     /// Loses fewer than [`ALIGN`] bytes, and none if `bytes` came from another arena.
     #[inline]
     pub fn new(bytes: &'a mut [u8]) -> Self {
         let skipped = unaligned_head(bytes);
-        Self(&mut bytes[skipped..])
+        // An empty arena must be aligned too.
+        Self(bytes.get_mut(skipped..).unwrap_or(bytemuck::must_cast_slice_mut::<u64, _>(&mut [])))
     }
 
-    #[inline]
+    /// A plan that miscounted would get a short buffer, since firmware may have no way to panic.
+    #[inline(always)]
     pub fn take<T: Pod>(&mut self, count: usize) -> &'a mut [T] {
-        let (taken, rest) = core::mem::take(&mut self.0).split_at_mut(room(count, size_of::<T>()));
-        self.0 = rest;
-        bytemuck::cast_slice_mut(&mut taken[..count * size_of::<T>()])
+        const { assert!(align_of::<T>() <= align_of::<u64>()) };
+        let bytes = self.cut(room(count, size_of::<T>()));
+        debug_assert!(count * size_of::<T>() <= bytes.len());
+        let count = if bytes.is_empty() { 0 } else { count };
+        // SAFETY: each buffer is aligned, as it follows whole multiples of `ALIGN`, and it is either
+        // empty or has room for the items, whose bits may be any.
+        unsafe { core::slice::from_raw_parts_mut(bytes.as_mut_ptr().cast(), count) }
+    }
+
+    /// All of the first `len` bytes, or none.
+    #[inline]
+    fn cut(&mut self, len: usize) -> &'a mut [u8] {
+        let len = if len <= self.0.len() { len } else { 0 };
+        self.0.split_off_mut(..len).unwrap_or_default()
+    }
+
+    /// An arena over what is left, which is free again when that is dropped.
+    #[inline(always)]
+    pub fn lend(&mut self) -> Arena<'_> {
+        Arena(self.0)
+    }
+
+    /// An arena over the next `len` bytes.
+    #[inline(always)]
+    pub fn split(&mut self, len: usize) -> Self {
+        Self(self.cut(room(len, 1)))
     }
 
     #[inline]

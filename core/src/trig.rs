@@ -17,10 +17,10 @@ const SERIES: [f64; 11] = {
 
 /// The nearest whole number, for `|x| < 2^51`, with no library call.
 #[inline(always)]
-pub(crate) fn nearest(x: f64) -> f64 {
+pub(crate) const fn nearest(x: f64) -> f64 {
     // Without SSE2, x87 registers would keep the digits that the sum is meant to drop.
     if cfg!(all(target_arch = "x86", not(target_feature = "sse2"))) {
-        return libm::rint(x);
+        return (x + 0.5_f64.copysign(x)) as i64 as f64;
     }
     const SHIFT: f64 = 1.5 * (1u64 << 52) as f64;
     (x + SHIFT) - SHIFT
@@ -28,7 +28,7 @@ pub(crate) fn nearest(x: f64) -> f64 {
 
 /// `sin(πx)`.
 #[inline(always)]
-pub(crate) fn sin_pi(x: f64) -> f64 {
+pub(crate) const fn sin_pi(x: f64) -> f64 {
     let whole = nearest(x);
     let odd = (whole - 2.0 * nearest(0.5 * whole)).abs();
     let x = x - whole;

@@ -14,6 +14,10 @@ pub trait Rig {
     fn takes_bins(&self, _len: usize) -> bool {
         true
     }
+    /// The longest signal that it has the time and the memory for. Longer cases are halved to fit.
+    fn longest(&self) -> usize {
+        usize::MAX
+    }
     fn bins<S: Sample>(&self, samples: &[S], k: usize) -> Result<Found<Vec<Bin<S::Real>>>, Error>;
     fn peaks<S: Sample>(&self, samples: &[S], job: Peaks) -> Result<Found<Vec<Peak>>, Error>;
 }
@@ -40,6 +44,12 @@ pub fn run_suite(rig: &impl Rig) {
     no_tones(rig);
 }
 
+/// A length that fits the rig, and the share of `len` that it is.
+fn sized(rig: &impl Rig, len: usize) -> (usize, f64) {
+    let halvings = len.div_ceil(rig.longest()).next_power_of_two().ilog2();
+    (len >> halvings, 0.5_f64.powi(halvings as i32))
+}
+
 fn check_bins<S: TestSample>(rig: &impl Rig, signal: &Signal, k: usize, case: &str) {
     let (samples, len) = (signal.to::<S>(), signal.0.len());
     let case = format!("{case}, n = {len}, k = {k}, {}", std::any::type_name::<S>());
@@ -53,6 +63,7 @@ fn check_bins<S: TestSample>(rig: &impl Rig, signal: &Signal, k: usize, case: &s
 
 fn bins_at_each_length(rig: &impl Rig) {
     for len in (1..=18).chain([49, 97, 1000, 1024, 6000, 7919, 12_288, 30_375, 55_296, 108_420]) {
+        let len = sized(rig, len).0;
         let signal = Shape::Tones.signal(len, 7);
         for k in [1, 10, if len < 2000 { usize::MAX } else { 300 }] {
             check_bins::<f32>(rig, &signal, k, "tones");
@@ -63,16 +74,18 @@ fn bins_at_each_length(rig: &impl Rig) {
 
 fn bins_of_hard_signals(rig: &impl Rig) {
     for (shape, seed) in Shape::ALL.into_iter().zip(500..) {
-        let signal = shape.signal(1 << 15, seed);
+        let signal = shape.signal(sized(rig, 1 << 15).0, seed);
         check_bins::<f32>(rig, &signal, 10, &format!("{shape:?}"));
         check_bins::<Complex<f64>>(rig, &signal, 10, &format!("{shape:?}"));
     }
-    let harmonics: Vec<Tone> = (1..=20).map(|h| (1024.0 * f64::from(h), 1.0 / f64::from(h), 0.3)).collect();
-    check_bins::<Complex<f32>>(rig, &Signal::tones(1 << 20, &harmonics), 20, "harmonics in one bucket");
+    let (len, share) = sized(rig, 1 << 20);
+    let harmonics: Vec<Tone> =
+        (1..=20).map(|h| (1024.0 * share.sqrt() * f64::from(h), 1.0 / f64::from(h), 0.3)).collect();
+    check_bins::<Complex<f32>>(rig, &Signal::tones(len, &harmonics), 20, "harmonics in one bucket");
 }
 
 fn bins_of_each_type_and_scale(rig: &impl Rig) {
-    let signal = Shape::Tones.signal(20_000, 3);
+    let signal = Shape::Tones.signal(sized(rig, 20_000).0, 3);
     for scale in [1e-40, 1e-25, 1e20, 1e30] {
         check_bins::<f32>(rig, &signal.clone().scaled(scale), 10, &format!("scale {scale:e}"));
         check_bins::<Complex<f32>>(rig, &signal.clone().scaled(scale), 10, &format!("scale {scale:e}"));
@@ -91,7 +104,7 @@ fn bins_of_each_type_and_scale(rig: &impl Rig) {
 }
 
 fn equal_bins_come_in_order(rig: &impl Rig) {
-    for len in [64, 1 << 16] {
+    for len in [64, sized(rig, 1 << 16).0] {
         for first in [0.0_f32, 1.0] {
             let mut samples = vec![0.0; len];
             samples[0] = first;
@@ -108,6 +121,8 @@ fn bad_samples_are_named(rig: &impl Rig) {
         (100_000, 0, f32::NAN),
         (100_000, 77_777, f32::MIN / 0.5),
     ] {
+        let (len, share) = sized(rig, len);
+        let index = (index as f64 * share) as usize;
         let mut samples = Signal::noise(len, 1).to::<Complex<f32>>();
         (samples[index].im, samples[len - 1].im) = (bad, bad);
         let real: Vec<f32> = samples.iter().map(|sample| sample.im).collect();
@@ -140,8 +155,9 @@ fn separate_tones(rig: &impl Rig) {
             check_clean::<f32>(rig, len, &harmonics, "eight harmonics");
         }
     }
-    let comb: Vec<Tone> = (1..=10).map(f64::from).map(|h| (1024.0 * h, 1.0 / h, h)).collect();
-    check_clean::<f32>(rig, 1 << 20, &comb, "harmonics in one bucket");
+    let (len, share) = sized(rig, 1 << 20);
+    let comb: Vec<Tone> = (1..=10).map(f64::from).map(|h| (1024.0 * share.sqrt() * h, 1.0 / h, h)).collect();
+    check_clean::<f32>(rig, len, &comb, "harmonics in one bucket");
 }
 
 fn tones_between_bins(rig: &impl Rig) {
@@ -151,7 +167,7 @@ fn tones_between_bins(rig: &impl Rig) {
         check_clean::<f32>(rig, 256, &[tone], "a swept tone");
         check_clean::<Complex<f32>>(rig, 250, &[(-tone.0, tone.1, tone.2)], "a swept tone");
     }
-    for len in [112, 1024, 116_496, 100_003] {
+    for len in [112, 1024, 116_496, 100_003].map(|len| sized(rig, len).0) {
         check_clean::<f32>(rig, len, &[(0.123 * len as f64, 0.8, 2.0)], "one tone");
     }
 }
@@ -176,31 +192,34 @@ fn tones_of_each_type_and_window(rig: &impl Rig) {
     assert!((found[0].frequency - 330.0).abs() < 0.1 && (found[0].amplitude - 20.0).abs() < 0.2, "{found:?}");
 
     for (len, loud) in [(4096, 512.0), (4096, 333.3), (50_000, 7001.7)] {
-        let tones = [(loud, 32_759.0, 0.4), (loud + 256.0, 8.0, 1.0)];
+        let (len, share) = sized(rig, len);
+        let tones = [(loud * share, 32_759.0, 0.4), (loud * share + 256.0, 8.0, 1.0)];
         let found = rig.peaks(&Signal::tones(len, &tones).to::<i16>(), Peaks::top(10)).unwrap();
         assert_peaks(len, &tones, &found, (0.02, 0.04, 0.06), "full scale and 8 counts");
     }
 
-    let tones = [(1234.56, 3.0, 1.0), (-4321.2, 0.5, -1.0)];
-    let signal = Signal::tones(40_000, &tones).plus(|_| C64::new(100.0, -50.0));
+    let (len, share) = sized(rig, 40_000);
+    let tones = [(1234.56 * share, 3.0, 1.0), (-4321.2 * share, 0.5, -1.0)];
+    let signal = Signal::tones(len, &tones).plus(|_| C64::new(100.0, -50.0));
     for window in WINDOWS {
         let found = rig.peaks(&signal.to::<Complex<f32>>(), Peaks::top(10).window(window)).unwrap();
-        assert_peaks(40_000, &tones, &found, CLEAN, &window.to_string());
+        assert_peaks(len, &tones, &found, CLEAN, &window.to_string());
         let found = rig.peaks(&signal.to::<f64>(), Peaks::top(10).window(window)).unwrap();
-        assert_peaks(40_000, &[tones[0], (4321.2, 0.5, 1.0)], &found, CLEAN, &window.to_string());
+        assert_peaks(len, &[tones[0], (4321.2 * share, 0.5, 1.0)], &found, CLEAN, &window.to_string());
     }
+    let (len, share) = sized(rig, 30_000);
     for scale in [1e-25, 1e20] {
         check_clean::<f32>(
             rig,
-            30_000,
-            &[(1000.3, scale, 1.0), (5000.0, 0.1 * scale, 2.0)],
+            len,
+            &[(1000.3 * share, scale, 1.0), (5000.0 * share, 0.1 * scale, 2.0)],
             "an extreme scale",
         );
     }
 }
 
 fn no_tones(rig: &impl Rig) {
-    for len in [1, 7, 128, 1000, 50_000] {
+    for len in [1, 7, 128, 1000, sized(rig, 50_000).0] {
         let counts = Signal::noise(len, 4).plus(|_| 512.0.into());
         let signals =
             [counts.clone(), Shape::Silence.signal(len, 0), Shape::Constant.signal(len, 0).scaled(0.1)];

@@ -1,7 +1,9 @@
 //! `bins` and `peaks` through the library, against an f64 dense FFT and against known tones.
 
 mod accuracy;
+mod compact;
 mod conformance;
+mod emulated;
 mod errors;
 mod oracle;
 mod peak_rules;

@@ -9,7 +9,7 @@ use crate::conformance::WINDOWS;
 use crate::oracle::{CLEAN, assert_bins, assert_has, assert_peaks};
 use crate::signals::{C64, Shape, Signal, TestSample, Tone};
 
-fn config(cases: u32) -> Config {
+pub fn config(cases: u32) -> Config {
     // `PROPTEST_CASES` asks for a longer run.
     let cases = if std::env::var_os("PROPTEST_CASES").is_some() { Config::default().cases } else { cases };
     Config {

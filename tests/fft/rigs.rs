@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use spectile::{Bin, Bins, Cpu, Error, FixedPlan, Found, Item, Job, Peak, Peaks, Sample, Threads};
+use spectile::{Bin, Cpu, Error, Found, Peak, Peaks, Sample, Threads};
 
+use crate::compact::Core;
 use crate::conformance::{Rig, run_suite};
 
 impl Rig for Cpu {
@@ -16,49 +17,19 @@ impl Rig for Cpu {
     }
 }
 
-/// Core alone, with this many times the least scratch that it can work in.
-pub struct Core(pub usize);
-
-impl Core {
-    fn run<S: Sample, J: Job>(
-        &self,
-        samples: &[S],
-        plan: impl Fn(usize) -> Result<FixedPlan<S, J>, Error>,
-    ) -> Result<Found<Vec<Item<S, J>>>, Error> {
-        let plan = plan(plan(usize::MAX)?.least_scratch_bytes().saturating_mul(self.0))?;
-        // Dirty, and at no particular alignment.
-        let mut scratch = vec![0xFF; plan.scratch_bytes() + 1];
-        Ok(plan.run(samples, &mut scratch[1..])?.map(<[_]>::to_vec))
-    }
-}
-
-impl Rig for Core {
-    fn takes_bins(&self, mut len: usize) -> bool {
-        for factor in [2, 3, 5, 7] {
-            while len.is_multiple_of(factor) {
-                len /= factor;
-            }
-        }
-        len == 1
-    }
-
-    fn bins<S: Sample>(&self, samples: &[S], k: usize) -> Result<Found<Vec<Bin<S::Real>>>, Error> {
-        self.run(samples, |cap| FixedPlan::bins(samples.len(), Bins::top(k), cap))
-    }
-
-    fn peaks<S: Sample>(&self, samples: &[S], job: Peaks) -> Result<Found<Vec<Peak>>, Error> {
-        self.run(samples, |cap| FixedPlan::peaks(samples.len(), job, cap))
-    }
-}
-
 #[test]
 fn core_conforms() {
-    run_suite(&Core(usize::MAX));
+    run_suite(&Core::Vectors);
 }
 
 #[test]
-fn core_conforms_in_little_memory() {
-    run_suite(&Core(2));
+fn the_compact_engine_conforms() {
+    run_suite(&Core::Whole);
+}
+
+#[test]
+fn the_compact_engine_conforms_in_little_memory() {
+    run_suite(&Core::Times(2));
 }
 
 #[test]

@@ -3,29 +3,36 @@
 use core::f64::consts::FRAC_1_SQRT_2;
 use core::ops::{Add, Sub};
 
+use bytemuck::{Pod, Zeroable};
 use num_complex::Complex;
 
 use crate::Real;
-use crate::simd::Lanes;
+use crate::simd::{Arithmetic, Lanes};
 
 /// Two vectors in memory: real parts and then imaginary ones, or as many interleaved values.
 pub(super) type Group<T, L> = [<L as Lanes<T>>::Block; 2];
 
 /// A complex number in each lane.
-pub(super) struct Pair<T, L: Lanes<T>> {
+#[repr(C)]
+pub struct Pair<T, L: Arithmetic<T>> {
     pub re: L::Vector,
     pub im: L::Vector,
 }
 
-impl<T, L: Lanes<T>> Copy for Pair<T, L> {}
+// SAFETY: two vectors, with nothing between them.
+unsafe impl<T, L: Arithmetic<T, Vector: Zeroable>> Zeroable for Pair<T, L> {}
+// SAFETY: as above.
+unsafe impl<T: 'static, L: Arithmetic<T, Vector: Pod> + 'static> Pod for Pair<T, L> {}
 
-impl<T, L: Lanes<T>> Clone for Pair<T, L> {
+impl<T, L: Arithmetic<T>> Copy for Pair<T, L> {}
+
+impl<T, L: Arithmetic<T>> Clone for Pair<T, L> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<T, L: Lanes<T>> Add for Pair<T, L> {
+impl<T, L: Arithmetic<T>> Add for Pair<T, L> {
     type Output = Self;
 
     #[inline(always)]
@@ -34,7 +41,7 @@ impl<T, L: Lanes<T>> Add for Pair<T, L> {
     }
 }
 
-impl<T, L: Lanes<T>> Sub for Pair<T, L> {
+impl<T, L: Arithmetic<T>> Sub for Pair<T, L> {
     type Output = Self;
 
     #[inline(always)]
@@ -43,7 +50,7 @@ impl<T, L: Lanes<T>> Sub for Pair<T, L> {
     }
 }
 
-impl<T: Real, L: Lanes<T>> Pair<T, L> {
+impl<T: Real, L: Arithmetic<T>> Pair<T, L> {
     #[inline(always)]
     pub fn zero(lanes: L) -> Self {
         Self::splat(lanes, Complex::new(T::zero(), T::zero()))
@@ -54,6 +61,43 @@ impl<T: Real, L: Lanes<T>> Pair<T, L> {
         Self { re: lanes.splat(value.re), im: lanes.splat(value.im) }
     }
 
+    #[inline(always)]
+    pub fn times(self, lanes: L, other: Self) -> Self {
+        Self {
+            re: lanes.mul_sub(self.re, other.re, self.im * other.im),
+            im: lanes.mul_add(self.re, other.im, self.im * other.re),
+        }
+    }
+
+    /// `self + factor·other`.
+    #[inline(always)]
+    fn plus_scaled(self, lanes: L, factor: f64, other: Self) -> Self {
+        let factor = lanes.splat(T::of(factor));
+        Self { re: lanes.mul_add(other.re, factor, self.re), im: lanes.mul_add(other.im, factor, self.im) }
+    }
+
+    /// `(self − i·other, self + i·other)`.
+    #[inline(always)]
+    fn cross(self, other: Self) -> (Self, Self) {
+        (
+            Self { re: self.re + other.im, im: self.im - other.re },
+            Self { re: self.re - other.im, im: self.im + other.re },
+        )
+    }
+
+    /// The spectra of two real signals that were transformed as the real and imaginary parts of one,
+    /// from its values at a frequency and at the opposite one.
+    #[inline(always)]
+    pub fn untangle(self, lanes: L, opposite: Self) -> (Self, Self) {
+        let half = lanes.splat(T::of(0.5));
+        (
+            Self { re: (self.re + opposite.re) * half, im: (self.im - opposite.im) * half },
+            Self { re: (self.im + opposite.im) * half, im: (opposite.re - self.re) * half },
+        )
+    }
+}
+
+impl<T: Real, L: Lanes<T>> Pair<T, L> {
     #[inline(always)]
     pub fn load(lanes: L, group: &Group<T, L>) -> Self {
         Self { re: lanes.load(&group[0]), im: lanes.load(&group[1]) }
@@ -75,41 +119,6 @@ impl<T: Real, L: Lanes<T>> Pair<T, L> {
     pub fn zip(self, lanes: L) -> Self {
         let (re, im) = lanes.zip(self.re, self.im);
         Self { re, im }
-    }
-
-    #[inline(always)]
-    pub fn times(self, lanes: L, other: Self) -> Self {
-        Self {
-            re: lanes.mul_sub(self.re, other.re, self.im * other.im),
-            im: lanes.mul_add(self.re, other.im, self.im * other.re),
-        }
-    }
-
-    /// `self + factor·other`.
-    #[inline(always)]
-    fn plus_scaled(self, lanes: L, factor: f64, other: Self) -> Self {
-        let factor = lanes.splat(T::of(factor));
-        Self { re: lanes.mul_add(factor, other.re, self.re), im: lanes.mul_add(factor, other.im, self.im) }
-    }
-
-    /// `(self − i·other, self + i·other)`.
-    #[inline(always)]
-    fn cross(self, other: Self) -> (Self, Self) {
-        (
-            Self { re: self.re + other.im, im: self.im - other.re },
-            Self { re: self.re - other.im, im: self.im + other.re },
-        )
-    }
-
-    /// The spectra of two real signals that were transformed as the real and imaginary parts of one,
-    /// from its values at a frequency and at the opposite one.
-    #[inline(always)]
-    pub fn untangle(self, lanes: L, opposite: Self) -> (Self, Self) {
-        let half = lanes.splat(T::of(0.5));
-        (
-            Self { re: (self.re + opposite.re) * half, im: (self.im - opposite.im) * half },
-            Self { re: (self.im + opposite.im) * half, im: (opposite.re - self.re) * half },
-        )
     }
 }
 
@@ -135,7 +144,7 @@ const fn odd_roots(radix: usize) -> [(f64, f64); 4] {
 
 /// The forward DFT of `x`, in place and in natural order. `RADIX` is 1, 2, 3, 4, 5, 7, 8 or 16.
 #[inline(always)]
-pub(super) fn dft<T: Real, L: Lanes<T>, const RADIX: usize>(lanes: L, x: &mut [Pair<T, L>; RADIX]) {
+pub(crate) fn dft<T: Real, L: Arithmetic<T>, const RADIX: usize>(lanes: L, x: &mut [Pair<T, L>; RADIX]) {
     let x = x.as_mut_slice();
     if const { RADIX == 2 } {
         (x[0], x[1]) = (x[0] + x[1], x[0] - x[1]);
@@ -160,13 +169,13 @@ pub(super) fn dft<T: Real, L: Lanes<T>, const RADIX: usize>(lanes: L, x: &mut [P
 }
 
 #[inline(always)]
-fn dft4<T: Real, L: Lanes<T>>([a, b, c, d]: [Pair<T, L>; 4]) -> [Pair<T, L>; 4] {
+fn dft4<T: Real, L: Arithmetic<T>>([a, b, c, d]: [Pair<T, L>; 4]) -> [Pair<T, L>; 4] {
     let (first, third) = (a - c).cross(b - d);
     [(a + c) + (b + d), first, (a + c) - (b + d), third]
 }
 
 #[inline(always)]
-fn dft16<T: Real, L: Lanes<T>>(lanes: L, x: &mut [Pair<T, L>]) {
+fn dft16<T: Real, L: Arithmetic<T>>(lanes: L, x: &mut [Pair<T, L>]) {
     const COS: f64 = 0.923_879_532_511_286_7;
     const SIN: f64 = 0.382_683_432_365_089_8;
     const HALF: f64 = FRAC_1_SQRT_2;
@@ -190,7 +199,7 @@ fn dft16<T: Real, L: Lanes<T>>(lanes: L, x: &mut [Pair<T, L>]) {
 
 /// Pairs each input with its opposite, which halves the multiplications.
 #[inline(always)]
-fn dft_odd<T: Real, L: Lanes<T>, const RADIX: usize>(lanes: L, x: &mut [Pair<T, L>]) {
+fn dft_odd<T: Real, L: Arithmetic<T>, const RADIX: usize>(lanes: L, x: &mut [Pair<T, L>]) {
     let roots = const { odd_roots(RADIX) };
     let first = x[0];
     let (mut sums, mut differences) = ([first; 4], [first; 4]);

@@ -16,6 +16,7 @@ mod whole;
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use num_complex::Complex;
 
+pub(crate) use butterfly::{Pair, dft};
 pub use choice::Resources;
 pub use layout::Layout;
 pub(crate) use panel::Panel;

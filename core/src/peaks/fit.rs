@@ -1,217 +1,228 @@
 //! Fits one steady tone to a few bins, by least squares.
 
 use num_complex::Complex;
+use num_traits::Zero;
 
 use super::lobe::Lobe;
+use crate::scalar::{Scalar, num};
 
 /// Five bins a pitch apart, with phases that refer to the signal's centre.
 #[derive(Clone, Copy)]
-pub(super) struct Neighbourhood {
-    pub centre: i64,
-    pub bins: [Complex<f64>; 5],
+pub(crate) struct Neighbourhood<F> {
+    pub centre: isize,
+    pub bins: [Complex<F>; 5],
 }
 
 /// A steady tone.
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-pub(super) struct Sinusoid {
-    /// Its frequency in bins.
-    pub position: f64,
+#[derive(Clone, Copy)]
+pub(crate) struct Sinusoid<F> {
+    /// Its frequency is `offset` past this bin.
+    pub bin: isize,
+    pub offset: F,
     /// What a bin at just that frequency would hold.
-    pub value: Complex<f64>,
+    pub value: Complex<F>,
 }
 
 /// A real tone's mirror image is left out where it is weaker than this, beside the tone's own lobe.
 const FAINT_IMAGE: f64 = 1e-6;
 
-impl Sinusoid {
+/// Multiplies the real parts, and apart from them the imaginary parts.
+#[inline(always)]
+fn by_parts<F: Scalar>(a: Complex<F>, b: Complex<F>) -> Complex<F> {
+    Complex::new(a.re * b.re, a.im * b.im)
+}
+
+impl<F: Scalar> Sinusoid<F> {
     /// What the tone puts in `bin`.
     #[inline]
-    pub fn at(&self, lobe: &Lobe, bin: i64) -> Complex<f64> {
-        let (re, im) = templates(lobe, bin as f64, self.position);
-        Complex::new(self.value.re * re, self.value.im * im)
+    pub fn at(&self, lobe: &Lobe<F>, bin: isize) -> Complex<F> {
+        by_parts(self.value, template(lobe, bin, self.bin, self.offset))
     }
 }
 
-/// The responses at `bin` to the real and the imaginary part of a tone's value.
+/// The responses at `bin` to the real and the imaginary part of the value of a tone `offset` past `own`.
 /// They differ for a real tone, whose mirror image has the conjugate value.
 #[inline]
-fn templates(lobe: &Lobe, bin: f64, position: f64) -> (f64, f64) {
-    let direct = lobe.shape(bin - position);
-    if lobe.real
-        && lobe.envelope(lobe.distance(bin, -position)) > FAINT_IMAGE * lobe.envelope((bin - position).abs())
-    {
-        let image = lobe.shape(bin + position);
-        (direct + image, direct - image)
+fn template<F: Scalar>(lobe: &Lobe<F>, bin: isize, own: isize, offset: F) -> Complex<F> {
+    let direct = lobe.shape(bin - own, offset);
+    let envelope = |bins: isize| lobe.envelope(F::whole(bins));
+    if lobe.real && envelope(lobe.short_way(bin + own)) > envelope((bin - own).abs()) * num(FAINT_IMAGE) {
+        let image = lobe.shape(bin + own, -offset);
+        Complex::new(direct + image, direct - image)
     } else {
-        (direct, direct)
+        Complex::new(direct, direct)
     }
 }
 
 /// A sinusoid, and how well it explains a neighbourhood.
 #[derive(Clone, Copy)]
-pub(super) struct Fit {
-    pub sinusoid: Sinusoid,
-
+pub(crate) struct Fit<F> {
+    pub sinusoid: Sinusoid<F>,
     /// The power in the five bins.
-    pub energy: f64,
+    pub energy: F,
     /// The power left unexplained in the middle three bins.
-    pub inner_error: f64,
+    pub inner_error: F,
     /// The power left unexplained in all five.
-    pub error: f64,
+    pub error: F,
 }
 
-impl Neighbourhood {
-    pub fn bin(&self, lobe: &Lobe, index: usize) -> i64 {
-        self.centre + (index as i64 - 2) * lobe.pitch
+impl<F: Scalar> Neighbourhood<F> {
+    #[inline(always)]
+    pub fn bin(&self, lobe: &Lobe<F>, index: usize) -> isize {
+        self.centre + (index as isize - 2) * lobe.pitch
     }
 
-    pub fn subtract(&mut self, lobe: &Lobe, sinusoid: &Sinusoid) {
-        for index in 0..5 {
-            self.bins[index] -= sinusoid.at(lobe, self.bin(lobe, index));
+    pub fn subtract(&mut self, lobe: &Lobe<F>, sinusoid: &Sinusoid<F>) {
+        let mut bin = self.bin(lobe, 0);
+        for value in &mut self.bins {
+            *value -= sinusoid.at(lobe, bin);
+            bin += lobe.pitch;
         }
     }
 
     /// A main lobe has one phase, so what is out of phase is error, whatever the fit.
     /// Says whether that is near or below this `share` of the power, plus `slack`.
-    pub fn is_in_phase(&self, share: f64, slack: f64) -> bool {
-        let [_, below, middle, above, _] = self.bins.map(|bin| bin * self.bins[2].conj());
-        below.im * below.im + above.im * above.im <= (2.0 * share * middle.re + slack) * middle.re
+    pub fn is_in_phase(&self, share: F, slack: F) -> bool {
+        let [_, below, middle, above, _] = self.bins;
+        let power = middle.norm_sqr();
+        let astray = |bin: Complex<F>| ((bin * middle.conj()).im / power).squared();
+        astray(below) + astray(above) <= share + share + slack / power
     }
 
     /// Fits the middle three bins, which other lines disturb least.
-    pub fn fit(&self, lobe: &Lobe) -> Fit {
-        let [_, below, middle, above, _] = self.bins.map(|bin| (bin * self.bins[2].conj()).re);
-        let asymmetry = (above - below) / (below + 2.0 * middle + above);
-        let offset = if asymmetry.is_finite() { lobe.slope * asymmetry } else { 0.0 };
-        let from = |offset: f64| {
-            self.judge(lobe, self.solve::<3>(lobe, self.centre as f64 + offset, |values| values))
-        };
-        let fit = from(offset);
-        if !self.meets_its_image(lobe) {
-            return fit;
+    pub fn fit(&self, lobe: &Lobe<F>) -> Fit<F> {
+        let [_, below, middle, above, _] = self.bins;
+        let along = |value: Complex<F>| (value * middle.conj()).re;
+        let asymmetry = along(above - below) / along(below + middle + middle + above);
+        let mut best = self.solve(lobe, lobe.slope * asymmetry, false);
+        if self.meets_its_image(lobe) {
+            // The bins there are symmetric, which the steps alone cannot leave.
+            for offset in [num(-0.2), num(-0.6)] {
+                let fit = self.solve(lobe, offset, false);
+                if fit.error + fit.error < best.error {
+                    best = fit;
+                }
+            }
         }
-        // The bins there are symmetric, which the steps alone cannot leave.
-        [-0.2, -0.6]
-            .map(from)
-            .into_iter()
-            .fold(fit, |best, fit| if fit.error < 0.5 * best.error { fit } else { best })
+        best
     }
 
     /// Whether a real tone here overlaps its mirror image about the Nyquist frequency.
-    pub fn meets_its_image(&self, lobe: &Lobe) -> bool {
-        lobe.real && (self.centre + lobe.pitch) as f64 >= 0.5 * lobe.period
+    pub fn meets_its_image(&self, lobe: &Lobe<F>) -> bool {
+        lobe.real && 2 * (self.centre + lobe.pitch) >= lobe.period
     }
 
     /// Fits all five bins, allowing for the correlation of their noise: the best estimate in noise alone.
-    pub fn fit_in_noise(&self, lobe: &Lobe, position: f64) -> Fit {
-        self.judge(lobe, self.solve::<5>(lobe, position, |values| lobe.whiten(values)))
+    pub fn fit_in_noise(&self, lobe: &Lobe<F>, offset: F) -> Fit<F> {
+        self.solve(lobe, offset, true)
     }
 
     /// The top of the spectrum between the bins, whatever its shape: the reading for a line that is not steady.
-    pub fn crest(&self, lobe: &Lobe) -> Sinusoid {
-        let [near, far] = &lobe.between;
-        let weighed = |(weight, bin): (&f64, &Complex<f64>)| bin * weight;
-        let above = |weights: &[f64; 5]| weights.iter().zip(&self.bins).map(weighed).sum();
-        let below = |weights: &[f64; 5]| weights.iter().rev().zip(&self.bins).map(weighed).sum();
-        let values: [Complex<f64>; 5] = [below(far), below(near), self.bins[2], above(near), above(far)];
-        let sizes = values.map(|value| libm::sqrt(value.norm_sqr()));
-        let top = (1..4).max_by_key(|&i| sizes[i].to_bits()).unwrap_or(2);
-        // A parabola through the highest three.
-        let bend = 2.0 * sizes[top] - sizes[top - 1] - sizes[top + 1];
-        let step =
-            if bend > 0.0 { (0.5 * (sizes[top + 1] - sizes[top - 1]) / bend).clamp(-1.0, 1.0) } else { 0.0 };
-        let (slope, curve) =
-            (values[top + 1] - values[top - 1], values[top + 1] + values[top - 1] - values[top] * 2.0);
-        let position = self.centre as f64 + (top as f64 - 2.0 + step) * lobe.pitch as f64 / 3.0;
-        self.capped(
-            lobe,
-            Sinusoid { position, value: values[top] + (slope + curve * step) * (0.5 * step) },
-            1.05,
-        )
-    }
-
-    /// Holds a sinusoid to `margin` times the largest steady tone that the middle bin allows.
-    fn capped(&self, lobe: &Lobe, mut sinusoid: Sinusoid, margin: f64) -> Sinusoid {
-        let most = (self.bins[2] * (margin / lobe.scallop)).norm_sqr();
-        if sinusoid.value.norm_sqr() > most {
-            sinusoid.value *= libm::sqrt(most / sinusoid.value.norm_sqr());
-        }
-        sinusoid
-    }
-
-    /// Gauss–Newton steps in the position. For each position the value is a linear fit.
-    fn solve<const POINTS: usize>(
-        &self,
-        lobe: &Lobe,
-        start: f64,
-        whiten: impl Fn([f64; POINTS]) -> [f64; POINTS],
-    ) -> Sinusoid {
-        const NUDGE: f64 = 1.0 / 16384.0;
-        let first = (5 - POINTS) / 2;
-        let parts = |of: &dyn Fn(usize) -> (f64, f64)| {
-            let values: [_; POINTS] = core::array::from_fn(|i| of(first + i));
-            [whiten(values.map(|value| value.0)), whiten(values.map(|value| value.1))]
-        };
-        let templates_at = |position| parts(&|i| templates(lobe, self.bin(lobe, i) as f64, position));
-        let data = parts(&|i| (self.bins[i].re, self.bins[i].im));
-        let reach = 0.9 * lobe.pitch as f64;
-        let within_reach =
-            |position: f64| position.clamp(self.centre as f64 - reach, self.centre as f64 + reach);
-
-        let mut position = within_reach(start);
-        let mut value = [0.0; 2];
-        let energy = dot(&data[0], &data[0]) + dot(&data[1], &data[1]);
-        for _ in 0..6 {
-            let (here, next) = (templates_at(position), templates_at(position + NUDGE));
-            let slopes = [0, 1].map(|part| core::array::from_fn(|i| (next[part][i] - here[part][i]) / NUDGE));
-            let (mut pull, mut stiffness, mut explained) = (0.0, 0.0, 0.0);
-            for part in 0..2 {
-                let (template, slope) = (&here[part], &slopes[part]);
-                let size = project(&data[part], template);
-                let overlap = dot(slope, template);
-                explained += size * dot(template, &data[part]);
-                pull += size * (dot(slope, &data[part]) - size * overlap);
-                stiffness += size * size * (dot(slope, slope) - overlap * project(slope, template));
+    pub fn crest(&self, lobe: &Lobe<F>) -> Sinusoid<F> {
+        // The spectrum at each third of a pitch.
+        let mut values = [self.bins[2]; 5];
+        for (thirds, weights) in (1..3).zip(&lobe.noise.between) {
+            let (mut below, mut above) = (Complex::zero(), Complex::zero());
+            for (index, &weight) in weights.iter().enumerate() {
+                above += self.bins[index].scale(weight);
+                below += self.bins[4 - index].scale(weight);
             }
-            let step =
-                if stiffness > 0.0 { within_reach(position + pull / stiffness) - position } else { 0.0 };
-            position += step;
-            value = [0, 1].map(|part| {
-                project(&data[part], &core::array::from_fn(|i| here[part][i] + step * slopes[part][i]))
-            });
+            (values[2 - thirds], values[2 + thirds]) = (below, above);
+        }
+        let power = |index: usize| values[index].norm_sqr();
+        let top = if power(2) >= power(1) { 2 } else { 1 };
+        let top = if power(3) >= power(top) { 3 } else { top };
+        // A parabola through the highest three.
+        let (below, middle, above) = (values[top - 1], values[top], values[top + 1]);
+        let (low, high) = (below.norm_sqr().sqrt(), above.norm_sqr().sqrt());
+        let bend = middle.norm_sqr().sqrt() * num(4.0) - (low + high) * num(2.0);
+        let step = if bend > F::zero() { ((high - low) / bend).within(F::one()) } else { F::zero() };
+        let change = above - below + (above + below - middle - middle).scale(step);
+        let offset = (F::whole(top as isize - 2) + step) * F::whole(lobe.pitch) * num(1.0 / 3.0);
+        self.capped(lobe, offset, middle + change.scale(step * num(0.5)), num(1.05))
+    }
+
+    /// A sinusoid, held to `margin` times the largest steady tone that the middle bin allows.
+    fn capped(&self, lobe: &Lobe<F>, offset: F, value: Complex<F>, margin: F) -> Sinusoid<F> {
+        let share = (self.bins[2].norm_sqr() / value.norm_sqr()).sqrt() * margin / lobe.scallop;
+        Sinusoid { bin: self.centre, offset, value: value.scale(share.min(F::one())) }
+    }
+
+    /// Gauss–Newton steps in the offset. For each offset the value is a linear fit, part by part.
+    fn solve(&self, lobe: &Lobe<F>, start: F, in_noise: bool) -> Fit<F> {
+        let nudge: F = num(if F::IS_NARROW { 1.0 / 1024.0 } else { 1.0 / 16384.0 });
+        let reach = F::whole(lobe.pitch) * num(0.9);
+        let mut data = self.bins;
+        if in_noise {
+            lobe.noise.whiten(&mut data);
+        } else {
+            (data[0], data[4]) = (Complex::zero(), Complex::zero());
+        }
+        let total = |parts: Complex<F>| parts.re + parts.im;
+        let energy = total(dot(&data, &data));
+
+        let (mut offset, mut value) = (start.within(reach), Complex::zero());
+        for _ in 0..6 {
+            let here = self.templates(lobe, offset, in_noise);
+            let mut slope = self.templates(lobe, offset + nudge, in_noise);
+            slope.iter_mut().zip(&here).for_each(|(slope, here)| *slope = (*slope - here).unscale(nudge));
+            let (norm, overlap, steepness) = (dot(&here, &here), dot(&slope, &here), dot(&slope, &slope));
+            let (matched, pulled) = (dot(&here, &data), dot(&slope, &data));
+            let size = project(matched, norm);
+            let pull = total(by_parts(size, pulled - by_parts(size, overlap)));
+            let stiffness =
+                total(by_parts(by_parts(size, size), steepness - by_parts(overlap, project(overlap, norm))));
+            let step = if stiffness > F::zero() {
+                (offset + pull / stiffness).within(reach) - offset
+            } else {
+                F::zero()
+            };
+            offset += step;
+            value = project(
+                matched + pulled.scale(step),
+                norm + (overlap + overlap + steepness.scale(step)).scale(step),
+            );
             // What is left after a step is about its square, which must not show beside the noise.
-            let misfit = 1.0 - (explained + pull * step) / energy;
-            if step * step < (0.02 * libm::sqrt(misfit.max(0.0))).max(1e-8) {
+            let misfit = F::one() - (total(by_parts(size, matched)) + pull * step) / energy;
+            if step * step < misfit.max(num(2.5e-13)).sqrt() * num(0.02) {
                 break;
             }
         }
-        Sinusoid { position, value: Complex::new(value[0], value[1]) }
-    }
-
-    fn judge(&self, lobe: &Lobe, sinusoid: Sinusoid) -> Fit {
         // Beside its own image a tone's size is barely determined.
-        let sinusoid = self.capped(lobe, sinusoid, if self.meets_its_image(lobe) { 3.0 } else { 1.25 });
+        let margin = if self.meets_its_image(lobe) { num(3.0) } else { num(1.25) };
+        let sinusoid = self.capped(lobe, offset, value, margin);
         let mut rest = *self;
         rest.subtract(lobe, &sinusoid);
-        let errors = rest.bins.map(|bin| bin.norm_sqr());
-        let inner_error = errors[1] + errors[2] + errors[3];
-        Fit {
-            sinusoid,
+        let error = total(dot(&rest.bins, &rest.bins));
+        (rest.bins[0], rest.bins[4]) = (Complex::zero(), Complex::zero());
+        let inner_error = total(dot(&rest.bins, &rest.bins));
+        Fit { sinusoid, energy: total(dot(&self.bins, &self.bins)), inner_error, error }
+    }
 
-            energy: self.bins.iter().map(Complex::norm_sqr).sum(),
-            inner_error,
-            error: inner_error + errors[0] + errors[4],
+    /// [`template`] at each bin that a fit uses.
+    fn templates(&self, lobe: &Lobe<F>, offset: F, in_noise: bool) -> [Complex<F>; 5] {
+        let mut templates = [Complex::zero(); 5];
+        for (index, entry) in templates.iter_mut().enumerate() {
+            if in_noise || (1..4).contains(&index) {
+                *entry = template(lobe, self.bin(lobe, index), self.centre, offset);
+            }
         }
+        if in_noise {
+            lobe.noise.whiten(&mut templates);
+        }
+        templates
     }
 }
 
-fn dot<const POINTS: usize>(a: &[f64; POINTS], b: &[f64; POINTS]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
+/// The dot product of the real parts, and that of the imaginary parts.
+#[cfg_attr(target_os = "none", inline(never))]
+fn dot<F: Scalar>(a: &[Complex<F>; 5], b: &[Complex<F>; 5]) -> Complex<F> {
+    a.iter().zip(b).fold(Complex::zero(), |sum, (&a, &b)| sum + by_parts(a, b))
 }
 
-/// How much of `template` is in `values`. At the Nyquist frequency one template vanishes, and gives 0.
-fn project<const POINTS: usize>(values: &[f64; POINTS], template: &[f64; POINTS]) -> f64 {
-    let norm = dot(template, template);
-    if norm > 1e-3 { dot(values, template) / norm } else { 0.0 }
+/// How much of a template is in some values. At the Nyquist frequency one part of it vanishes, and gives 0.
+#[cfg_attr(target_os = "none", inline(never))]
+fn project<F: Scalar>(matched: Complex<F>, norm: Complex<F>) -> Complex<F> {
+    let part = |matched: F, norm: F| if norm > num(1e-3) { matched / norm } else { F::zero() };
+    Complex::new(part(matched.re, norm.re), part(matched.im, norm.im))
 }

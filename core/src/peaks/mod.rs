@@ -1,25 +1,28 @@
 //! `peaks`: the strongest tones of a signal.
 
 mod fit;
-mod floor;
-mod judge;
-mod lines;
+pub(crate) mod floor;
+pub(crate) mod judge;
+pub(crate) mod lines;
 mod lobe;
+mod noise;
+mod opened;
 mod outlook;
 mod polish;
-mod spectrum;
-mod standards;
+mod reading;
+pub(crate) mod spectrum;
+pub(crate) mod standards;
 mod surroundings;
 mod walk;
 
 use core::fmt;
 
-use fit::Sinusoid;
-use floor::Floor;
+pub(crate) use fit::Sinusoid;
+use floor::{Comb, Level};
 use lines::{Line, Lines};
-use lobe::Lobe;
-use spectrum::Spectrum;
-use standards::{Prepared, Standards, rounding, shortest};
+use opened::Opened;
+use spectrum::{Reader, Spectrum};
+use standards::{Prepared, Units};
 use walk::Walk;
 
 use crate::backend::{Backend, Load};
@@ -145,17 +148,23 @@ impl Peaks {
         (steps + (steps == 11 || steps == 13) as usize) << shift
     }
 
-    /// How many peaks to make room for.
-    const fn most(k: usize, geometry: &Geometry) -> usize {
-        if k < geometry.bins() / 2 { k } else { geometry.bins() / 2 }
+    /// How many peaks to make room for, in a spectrum of this many bins.
+    pub(crate) const fn most(k: usize, bins: usize) -> usize {
+        if k < bins / 2 { k } else { bins / 2 }
+    }
+
+    /// Room for the peaks, and for the neighbours that are fitted only to be subtracted.
+    pub(crate) const fn ample_lines(k: usize) -> usize {
+        4 * k + 24
     }
 
     pub(crate) const fn scratch_bytes<T: Real>(k: usize, geometry: &Geometry, slots: usize) -> usize {
-        let k = Self::most(k, geometry);
+        let (k, comb) = (Self::most(k, geometry.bins()), Comb::of(geometry));
         room(k, size_of::<Peak>())
             + Buckets::<T>::scratch_bytes(geometry.buckets(), slots)
-            + Floor::scratch_bytes(geometry)
-            + Lines::scratch_bytes(k)
+            + Opened::<T>::scratch_bytes(&comb)
+            + room(comb.segments, size_of::<Level>())
+            + room(Self::ample_lines(k), size_of::<Line<f64>>())
             + Walk::<T>::scratch_bytes(geometry, slots)
     }
 }
@@ -171,99 +180,60 @@ impl Job for Peaks {
 }
 
 impl Search for Peaks {
-    type Prepared = Prepared;
+    type Prepared = Prepared<f64>;
 
     fn goal(&self) -> Result<Goal, Error> {
         Self::goal(self)
     }
 
-    fn prepare(&self, request: &Request) -> Prepared {
-        Prepared::new(self.window, request)
+    fn prepare(&self, request: &Request) -> Prepared<f64> {
+        Prepared::new(self, request)
     }
 
     fn search<'s, T: Real>(
         &self,
-        prepared: &Prepared,
+        prepared: &Prepared<f64>,
         backend: &mut dyn Backend<T>,
         source: &dyn Source<T>,
         scratch: &'s mut [u8],
     ) -> Result<Found<&'s mut [Peak]>, Error> {
-        let (lobe, geometry, slots) = (&prepared.lobe, backend.geometry(), backend.slots());
-        let k = Self::most(self.k, &geometry);
+        let (lobe, comb, geometry, slots) =
+            (&prepared.lobe, prepared.comb, backend.geometry(), backend.slots());
+        let k = Self::most(self.k, geometry.bins());
         let mut arena = Arena::new(scratch);
         let peaks: &mut [Peak] = arena.take(k);
         let mut arena = Arena::new(arena.rest());
 
-        // A real tone puts half its amplitude at each of two frequencies.
-        let unit = |load: &Load<'_, T>| load.scale.wide() * lobe.gain * if lobe.real { 0.5 } else { 1.0 };
+        let standards = |load: &Load<'_, T>, energy: f64| {
+            let rounded_offset = (T::epsilon() * load.offset.l1_norm()).wide();
+            prepared.standards(
+                &Units { scale: load.scale.wide(), gain: 1.0, rounded_offset, rounding: T::ROUNDING },
+                energy,
+            )
+        };
         let mut buckets = Buckets::new(backend, source, true, &mut arena);
         buckets.measure(|load, estimates, priorities| {
-            let least_size = self.min_amplitude * unit(load);
-            let energy = estimates.iter().map(|estimate| estimate.wide()).sum();
-            let least_power = (least_size * least_size).max(rounding(lobe, load, energy));
-            outlook::choose_rows(lobe, geometry, (k, least_power), estimates, priorities)
+            let least_bin = standards(load, estimates.iter().map(|estimate| estimate.wide()).sum()).least_bin;
+            outlook::choose_rows(lobe, geometry, (k, least_bin / lobe.least_bin_share), estimates, priorities)
         })?;
-        if k == 0 || geometry.len < shortest(self.window) || buckets.energy == 0.0 {
+        if k == 0 || prepared.is_too_short || buckets.energy == 0.0 {
             return Ok(Found { list: &mut [], report: buckets.report() });
         }
 
-        let unit = unit(&buckets.load);
-        let standards = prepared
-            .standards(&buckets, [self.band.0, self.band.1].map(|edge| edge / self.rate.unwrap_or(1.0)));
-        let floor = Floor::measure(&mut buckets, &mut arena)?;
-        let mut spectrum = Spectrum { buckets, lobe, floor, lines: Lines::new(lobe, k, &mut arena) };
-        let value = spectrum.mean_value(num_complex::Complex::ZERO)?;
-        spectrum.lines.insert(Line {
-            sinusoid: Sinusoid { position: 0.0, value },
-            size: libm::sqrt(value.norm_sqr()),
-            extent: [0.9 * lobe.pitch as f64; 2],
-            flags: Line::STEADY | Line::MEAN,
-            ..bytemuck::Zeroable::zeroed()
-        });
-        let least_size = self.min_amplitude * unit;
-        Walk::new(&geometry, slots, &mut arena).run(&mut spectrum, &standards, k, least_size)?;
-        spectrum.polish(least_size.max(spectrum.lines.kth_size), &standards)?;
+        let standards = &standards(&buckets.load, buckets.energy);
+        let mut reader = Opened::new(buckets, comb, &mut arena)?;
+        let mut lines = Lines::new(lobe, k, arena.take(Self::ample_lines(k)), 0);
+        lines.insert(&Line::mean(lobe, reader.bin(0)?));
+        let medians = arena.take(comb.segments);
+        medians.fill(floor::UNKNOWN);
+        let mut spectrum = Spectrum { reader, lines, standards, comb, medians };
+        Walk::new(&geometry, slots, &mut arena).run(&mut spectrum, k)?;
+        spectrum.polish()?;
 
-        let report = spectrum.buckets.report();
-        let lines = spectrum.lines.all_mut();
-        lines.sort_unstable_by_key(|line| {
-            (core::cmp::Reverse(line.size.to_bits()), line.position().to_bits())
-        });
-        // Polishing may have moved a line over one of the limits.
-        let (low, high, least_db) = (self.band.0, self.band.1, 10.0 * libm::log10(standards.ratio));
-        let found = lines
-            .iter()
-            .filter(|line| line.is(Line::WANTED))
-            .map(|line| self.peak(lobe, &standards, line, unit));
-        let found = found.filter(|peak| {
-            (low..=high).contains(&peak.frequency)
-                && peak.amplitude >= self.min_amplitude
-                && peak.snr_db >= least_db
-        });
-        let count = peaks.iter_mut().zip(found).map(|(entry, peak)| *entry = peak).count();
-        if peaks[..count].iter().any(|peak| peak.amplitude.is_infinite()) {
+        let list = prepared.read_peaks(spectrum.lines.all(), standards, peaks);
+        if list.iter().any(|peak| peak.amplitude.is_infinite()) {
             return Err(Error::Overflow);
         }
-        Ok(Found { list: &mut peaks[..count], report })
-    }
-}
-
-impl Peaks {
-    fn peak(&self, lobe: &Lobe, standards: &Standards, line: &Line, unit: f64) -> Peak {
-        let (position, power) = (line.position(), line.size * line.size);
-        let mut start = line.sinusoid.value * lobe.turn_to_centre(position).conj();
-        if lobe.real && !(0.0..=0.5 * lobe.period).contains(&position) {
-            start = start.conj();
-        }
-        // Among crowded tones the floor is other tones; then a clean line's own error is the better guide.
-        let noise =
-            if power >= standards.ratio * line.noise { line.noise } else { line.noise.min(line.error / 2.5) };
-        let noise = noise.max(standards.rounding / standards.ratio);
-        Peak {
-            frequency: lobe.signed(position) / lobe.period * self.rate.unwrap_or(1.0),
-            amplitude: line.size / unit,
-            phase: libm::atan2(start.im, start.re),
-            snr_db: 10.0 * libm::log10(power / noise),
-        }
+        Ok(Found { list, report: spectrum.reader.buckets.report() })
     }
 }

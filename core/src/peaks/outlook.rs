@@ -17,14 +17,14 @@ pub(super) fn forecast<T: Real>(energies: &[T], spare: &mut [T], k: usize) -> Fo
 /// Writes each bucket's priority for the first pass, and gives the least that is worth keeping.
 /// Strong buckets come first, then their neighbours and the floor's comb.
 pub(super) fn choose_rows<T: Real>(
-    lobe: &Lobe,
+    lobe: &Lobe<f64>,
     geometry: Geometry,
     (k, least_line_power): (usize, f64),
     estimates: &[T],
     priorities: &mut [T],
 ) -> T {
     let forecast = forecast(estimates, priorities, k);
-    let level = T::of(lobe.least_bin_power(forecast.weakest.wide().max(least_line_power)));
+    let level = T::of(lobe.least_bin_share * forecast.weakest.wide().max(least_line_power));
     let mut strong = forecast.worth_keeping(level);
     if least_line_power < forecast.weakest.wide() && has_wide_lines(lobe, &geometry, estimates, &forecast) {
         strong = T::zero();
@@ -37,7 +37,7 @@ pub(super) fn choose_rows<T: Real>(
             .for_each(|priority| *priority *= T::of(if *priority < strong { 0.25 } else { 1.0 }));
     }
     // With little noise, weak neighbours matter from further away.
-    let reach = lobe.pitch * if forecast.background < T::of(1e-4) * level { 10 } else { 4 };
+    let reach = lobe.pitch as i64 * if forecast.background < T::of(1e-4) * level { 10 } else { 4 };
     let mut raise = |bucket: usize| priorities[bucket] = priorities[bucket].max(least);
     if strong > T::zero() {
         for (bucket, _) in estimates.iter().enumerate().filter(|&(_, &estimate)| estimate >= strong) {
@@ -45,13 +45,18 @@ pub(super) fn choose_rows<T: Real>(
         }
     }
     let most = T::max_value();
-    Comb::new(&geometry).buckets(geometry, 0).chain([0]).for_each(|bucket| priorities[bucket] = most);
+    Comb::of(&geometry).buckets(geometry, 0).chain([0]).for_each(|bucket| priorities[bucket] = most);
     least
 }
 
 /// Whether the strong buckets come in wide runs. Then they are few lines, which are not steady, and
 /// both the lines that are still wanted and the valleys between them may lie in any bucket.
-fn has_wide_lines<T: Real>(lobe: &Lobe, geometry: &Geometry, energies: &[T], forecast: &Forecast<T>) -> bool {
+fn has_wide_lines<T: Real>(
+    lobe: &Lobe<f64>,
+    geometry: &Geometry,
+    energies: &[T],
+    forecast: &Forecast<T>,
+) -> bool {
     let (mut strong, mut wide) = (0, 0);
     let excess = |bucket: i64| energies[geometry.bucket_of(bucket)] - forecast.background;
     let step = lobe.radius as i64 + 1;

@@ -1,113 +1,200 @@
 //! The windowed spectrum as the search sees it: with the steady lines found so far taken out.
 
+use core::ops::Range;
+
+use heapless::vec::VecView;
 use num_complex::Complex;
+use num_traits::Zero;
 
-use super::fit::Neighbourhood;
-use super::floor::Floor;
-use super::lines::{Leak, Lines};
-use super::lobe::Lobe;
-use crate::sparse::Buckets;
-use crate::{Error, Real};
+use super::fit::{Neighbourhood, Sinusoid};
+use super::floor::{Comb, Level};
+use super::lines::{Leak, Lines, NONE, STEADY};
+use super::standards::Standards;
+use crate::scalar::{Scalar, num};
 
-/// Everything known about one signal's spectrum. Bins may be given past either end.
-pub(super) struct Spectrum<'a, T> {
-    pub buckets: Buckets<'a, T>,
-    pub lobe: &'a Lobe,
-    pub floor: Floor<'a>,
-    pub lines: Lines<'a>,
+/// Where the rules get bins from: a back end's buckets, or the stretch that a small memory holds.
+pub(crate) trait Reader {
+    type F: Scalar;
+    type Error;
+
+    /// One of the bins that the signal has.
+    fn bin(&mut self, bin: isize) -> Result<Complex<Self::F>, Self::Error>;
+
+    /// Whether [`Reader::bin`] can give it. It can give any near a bin that [`Reader::may_reach`] allows.
+    fn holds(&self, bin: isize) -> bool;
+
+    /// Whether a line at this bin is this reader's to report.
+    fn owns(&self, bin: isize) -> bool;
+
+    /// False if the bin is known to have less than `power`, or cannot be judged.
+    fn may_reach(&mut self, bin: isize, power: Self::F) -> bool;
+
+    /// Says that `bins` will be read, the first `soon` of them for certain.
+    fn prepare(&mut self, soon: usize, bins: impl Iterator<Item = isize> + Clone) -> Result<(), Self::Error>;
+
+    /// The level of one of the comb's samples, if it is at hand.
+    fn level(&self, sample: usize) -> Option<Level>;
+
+    /// The median level of every `step`th of `samples`, of those that are at hand. They are at most a segment.
+    fn median(&mut self, samples: Range<usize>, step: usize) -> Level;
+
+    /// Brings a power of this signal into the range of `f32`, and back.
+    fn to_level_units(&self, power: Self::F) -> Self::F;
+    fn to_spectrum_units(&self, power: Self::F) -> Self::F;
 }
 
-impl<T: Real> Spectrum<'_, T> {
-    /// The bin, of those that the signal has, that `bin` repeats, and whether as a mirror image.
-    #[inline]
-    pub fn fold(&self, bin: i64) -> (usize, bool) {
-        let geometry = &self.buckets.geometry;
-        let padded = geometry.padded() as i64;
-        let index = if (0..padded).contains(&bin) { bin } else { bin.rem_euclid(padded) };
-        if geometry.complex || 2 * index <= padded {
-            (index as usize, false)
-        } else {
-            ((padded - index) as usize, true)
-        }
-    }
+/// What a step of the search gives, unless a back end fails.
+pub(super) type Outcome<R, T> = Result<T, <R as Reader>::Error>;
 
-    #[inline]
-    pub fn segment_of(&self, bin: i64) -> usize {
-        self.floor.comb.segment_of(self.fold(bin).0)
-    }
-
-    /// The bin as it was transformed.
-    #[inline]
-    pub fn raw(&mut self, bin: i64) -> Result<Complex<f64>, Error> {
-        let (index, mirrored) = self.fold(bin);
-        let at = self.buckets.geometry.locate(index);
-        let value = self.buckets.bin(at.bucket, at.place)?;
-        Ok(Complex::new(value.re.wide(), if mirrored == at.mirrored { value.im } else { -value.im }.wide()))
-    }
-
-    /// The bin with its phase referred to the signal's centre.
-    #[inline]
-    pub fn centred(&mut self, bin: i64) -> Result<Complex<f64>, Error> {
-        Ok(self.raw(bin)? * self.lobe.turn_to_centre(bin as f64))
-    }
-
-    /// `tolerance`, or infinity if no steady line leaks that much near `bin`, which spares looking again.
-    #[inline]
-    pub fn tolerance_near(&self, bin: i64, tolerance: f64) -> f64 {
-        let mut leaks = false;
-        self.lines.for_each_leaking(bin, 0.25 * tolerance, None, |_, _| leaks = true);
-        if leaks { tolerance } else { f64::INFINITY }
-    }
-
-    /// The power that the steady lines leave in a bin, and what they put there.
-    #[inline]
-    pub fn residue(&mut self, bin: i64, tolerance: f64) -> Result<(f64, Leak), Error> {
-        let leak = self.lines.leak(bin, tolerance, None);
-        let value = if leak.bound == 0.0 { self.raw(bin)? } else { self.centred(bin)? - leak.value };
-        Ok((value.norm_sqr(), leak))
-    }
-
-    /// The bins about `centre`, less the steady lines other than `except`. Also says if there were any.
-    pub fn neighbourhood(
-        &mut self,
-        centre: i64,
-        tolerance: f64,
-        except: Option<usize>,
-    ) -> Result<(Neighbourhood, bool), Error> {
-        let mut neighbourhood = Neighbourhood { centre, bins: [Complex::ZERO; 5] };
-        let mut turn = self.lobe.turn_to_centre(neighbourhood.bin(self.lobe, 0) as f64);
-        for index in 0..5 {
-            neighbourhood.bins[index] = self.raw(neighbourhood.bin(self.lobe, index))? * turn;
-            turn *= self.lobe.pitch_turn;
-        }
-        let mut disturbed = false;
-        // Judged at the centre, a lobe may be several times larger at the outer bins.
-        self.lines.for_each_leaking(centre, 0.25 * tolerance, except, |line, _| {
-            neighbourhood.subtract(self.lobe, &line.sinusoid);
-            disturbed = true;
-        });
-        Ok((neighbourhood, disturbed))
-    }
-
-    /// Makes one pass for as many of `bins` as fit, if the first few would otherwise each need their own.
-    pub fn prepare(&mut self, soon: usize, bins: impl Iterator<Item = i64> + Clone) -> Result<(), Error> {
-        let geometry = self.buckets.geometry;
-        if self.buckets.holds_all() {
-            return Ok(());
-        }
-        let buckets = bins.map(|bin| geometry.bucket_of(bin));
-        if buckets.clone().take(soon).any(|bucket| self.buckets.is_absent(bucket)) {
-            self.buckets.fetch(buckets)?;
-        }
-        Ok(())
-    }
+/// Everything known about one signal's spectrum. Bins may be given past either end.
+pub(crate) struct Spectrum<'a, R: Reader> {
+    pub reader: R,
+    pub lines: Lines<'a, R::F>,
+    pub standards: &'a Standards<'a, R::F>,
+    pub comb: Comb,
+    /// The floor's median in each segment.
+    pub medians: &'a mut [Level],
 }
 
 /// How many bins are read to judge a stretch of the spectrum.
 pub(super) const STRETCH_BINS: usize = 15;
 
-/// At most [`STRETCH_BINS`] bins, spread evenly from `first` to `last`, which may be the lower one.
-pub(super) fn spread(first: i64, last: i64) -> impl Iterator<Item = i64> + Clone {
-    let count = ((last - first).abs() + 1).min(STRETCH_BINS as i64);
-    (0..count).map(move |i| first + (last - first) * i / (count - 1).max(1))
+impl<F: Scalar, R: Reader<F = F>> Spectrum<'_, R> {
+    #[inline]
+    pub(super) fn fold(&self, bin: isize) -> isize {
+        self.lines.lobe.fold(bin).0
+    }
+
+    #[inline]
+    pub(super) fn segment_of(&self, bin: isize) -> usize {
+        self.comb.segment_of(self.fold(bin) as usize)
+    }
+
+    /// The bin as it was transformed.
+    #[inline]
+    pub(super) fn raw(&mut self, bin: isize) -> Outcome<R, Complex<F>> {
+        let (bin, is_mirrored) = self.lines.lobe.fold(bin);
+        self.reader.bin(bin).map(|value| if is_mirrored { value.conj() } else { value })
+    }
+
+    /// `tolerance`, or infinity if no steady line leaks that much near `bin`, which spares looking again.
+    #[inline]
+    pub(super) fn tolerance_near(&self, bin: isize, tolerance: F) -> F {
+        let leaks = self.lines.for_each_leaking(bin, tolerance * num(0.25), NONE, &mut |_, _| ());
+        if leaks { tolerance } else { num(f64::INFINITY) }
+    }
+
+    /// The power that the steady lines, and perhaps one more, leave in a bin, and what they put there.
+    #[inline]
+    pub(super) fn residue_less(
+        &mut self,
+        bin: isize,
+        tolerance: F,
+        more: Option<&Sinusoid<F>>,
+    ) -> Outcome<R, (F, Leak<F>)> {
+        let (lobe, mut leak) = (self.lines.lobe, self.lines.leak(bin, tolerance, NONE));
+        let mut value = self.raw(bin)?;
+        if let Some(sinusoid) = more {
+            leak.value += sinusoid.at(lobe, bin);
+        }
+        if !leak.value.is_zero() {
+            value = value * lobe.turn_to_centre(bin) - leak.value;
+        }
+        Ok((value.norm_sqr(), leak))
+    }
+
+    #[inline]
+    pub(super) fn residue(&mut self, bin: isize, tolerance: F) -> Outcome<R, F> {
+        Ok(self.residue_less(bin, tolerance, None)?.0)
+    }
+
+    /// The bins about `centre`, less the steady lines other than `except`. Also says if there were any.
+    pub(super) fn neighbourhood(
+        &mut self,
+        centre: isize,
+        tolerance: F,
+        except: usize,
+    ) -> Outcome<R, (Neighbourhood<F>, bool)> {
+        let lobe = self.lines.lobe;
+        let mut neighbourhood = Neighbourhood { centre, bins: [Complex::zero(); 5] };
+        let mut bin = neighbourhood.bin(lobe, 0);
+        let mut turn = lobe.turn_to_centre(bin);
+        for value in &mut neighbourhood.bins {
+            *value = self.raw(bin)? * turn;
+            (bin, turn) = (bin + lobe.pitch, turn * lobe.pitch_turn);
+        }
+        // Judged at the centre, a lobe may be several times larger at the outer bins.
+        let disturbed = self.lines.for_each_leaking(centre, tolerance * num(0.25), except, &mut |line, _| {
+            neighbourhood.subtract(lobe, &line.sinusoid());
+        });
+        Ok((neighbourhood, disturbed))
+    }
+
+    /// Lists the levels of the residue at `bins`. Where a bin is not at hand, the nearest sample of the comb
+    /// stands in for it, if that is.
+    pub(super) fn stretch(
+        &mut self,
+        bins: Spread,
+        tolerance: F,
+        leave: Leave<'_, F>,
+        levels: &mut VecView<Level>,
+    ) -> Outcome<R, ()> {
+        self.reader.prepare(levels.capacity(), bins.clone())?;
+        for bin in bins {
+            let folded = self.fold(bin);
+            let level = match leave {
+                Leave::Claimed if self.lines.claim(folded).is_some_and(|line| !line.is(STEADY)) => None,
+                _ if !self.reader.holds(folded) => self.reader.level(folded as usize >> self.comb.shift),
+                _ => {
+                    let more = if let Leave::Tone(sinusoid) = leave { Some(sinusoid) } else { None };
+                    let power = self.residue_less(bin, tolerance, more)?.0;
+                    Some(self.level(power))
+                }
+            };
+            let _ = level.map(|level| levels.push(level));
+        }
+        Ok(())
+    }
+}
+
+/// What [`Spectrum::stretch`] leaves out, besides the steady lines.
+#[derive(Clone, Copy)]
+pub(super) enum Leave<'a, F> {
+    Nothing,
+    Tone(&'a Sinusoid<F>),
+    /// The bins of lines that cannot be subtracted.
+    Claimed,
+}
+
+/// Bins or samples of the comb, spread evenly.
+#[derive(Clone)]
+pub(super) struct Spread {
+    first: isize,
+    span: isize,
+    steps: isize,
+    next: Range<isize>,
+    comb: Option<Comb>,
+}
+
+impl Spread {
+    /// At most [`STRETCH_BINS`] bins from `first` to `last`, which may be the lower one.
+    pub fn bins(first: isize, last: isize) -> Self {
+        let count = ((last - first).abs() + 1).min(STRETCH_BINS as isize);
+        Self { first, span: last - first, steps: count - 1, next: 0..count, comb: None }
+    }
+
+    /// The bins of `count` of the `span` samples from `first` on.
+    pub fn samples(comb: Comb, first: usize, span: usize, count: usize) -> Self {
+        let (first, steps) = ((first + span / (2 * count)) as isize, count as isize);
+        Self { first, span: span as isize, steps, next: 0..steps, comb: Some(comb) }
+    }
+}
+
+impl Iterator for Spread {
+    type Item = isize;
+
+    fn next(&mut self) -> Option<isize> {
+        let place = self.first + (self.span * self.next.next()?).checked_div(self.steps).unwrap_or(0);
+        Some(self.comb.map_or(place, |comb| comb.bin(place as usize) as isize))
+    }
 }

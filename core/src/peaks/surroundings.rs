@@ -1,11 +1,10 @@
 //! What a line that is not clean must show: noise well below it on both sides, and a valley between it
 //! and each stronger line.
 
-use super::floor::{self, Level};
-use super::lines::Line;
-use super::spectrum::{STRETCH_BINS, Spectrum, spread};
-use crate::trig::nearest;
-use crate::{Error, Real};
+use super::floor;
+use super::lines::{Line, MEAN, NARROW, SETTLED, STEADY};
+use super::spectrum::{Leave, Outcome, Reader, STRETCH_BINS, Spectrum, Spread};
+use crate::scalar::{Scalar, num};
 
 /// A line is parted from another by a valley this far below it: 20 dB.
 const VALLEY_DEPTH: f64 = 0.01;
@@ -18,103 +17,107 @@ const VALLEY_FLOOR: f64 = 2.0;
 /// A trend leaks this many main lobes' radii from zero frequency.
 const TREND_REACH: f64 = 6.0;
 
-impl<T: Real> Spectrum<'_, T> {
+impl<F: Scalar, R: Reader<F = F>> Spectrum<'_, R> {
     /// The greater of the noise levels on the two sides, so that a slope or a filter's edge is no line.
     /// Next to zero frequency, where drift piles up, the inner side is the bins on the way there.
-    /// There is none for a bin that the mean's lobe covers. A tone's own shape tells it from a trend.
-    pub fn noise_on_higher_side(
+    /// It is infinite for a bin that the mean's lobe covers. A tone's own shape tells it from a trend.
+    pub(super) fn noise_on_higher_side(
         &mut self,
-        bin: i64,
-        tolerance: f64,
+        bin: isize,
+        tolerance: F,
         is_tone_shaped: bool,
-    ) -> Result<Option<f64>, Error> {
-        let segment = self.segment_of(bin);
-        let sides = self.floor.beside(segment);
-        let signed = self.lobe.signed(bin as f64) as i64;
-        let inward = if signed > 0 { 0 } else { 1 };
-        if segment != if signed > 0 { 0 } else { self.floor.comb.segments - 1 } {
-            return Ok(Some(sides[0].max(sides[1])));
+    ) -> Outcome<R, F> {
+        let radius = self.lines.lobe.radius;
+        let signed = self.lines.lobe.signed(bin, F::zero()).0;
+        let (outward, innermost) = if signed > 0 { (1, 0) } else { (-1, self.comb.segments - 1) };
+        let outer = self.noise_beside(bin, outward);
+        if self.segment_of(bin) != innermost {
+            return Ok(outer.max(self.noise_beside(bin, -outward)));
         }
-        if is_tone_shaped && (signed.abs() as f64) < TREND_REACH * self.lobe.radius {
-            return Ok(Some(sides[1 - inward]));
+        if is_tone_shaped && F::whole(signed.abs()) < radius * num(TREND_REACH) {
+            return Ok(outer);
         }
-        let inner_end = signed.abs() - self.lobe.radius as i64;
+        let inner_end = signed.abs() - (radius - num(0.499)).nearest();
         if inner_end < 1 {
-            return Ok(None);
+            return Ok(num(f64::INFINITY));
         }
-        let bins = spread(signed.signum(), signed.signum() * inner_end);
-        self.prepare(STRETCH_BINS, bins.clone())?;
-        let (mut levels, mut count): ([Level; STRETCH_BINS], usize) = ([0; STRETCH_BINS], 0);
-        for bin in bins {
-            let is_free = self.lines.claim(self.fold(bin).0 as f64).is_none_or(|line| line.is(Line::STEADY));
-            if is_free {
-                let power = self.residue(bin, tolerance)?.0;
-                levels[count] = self.floor.level(power);
-                count += 1;
-            }
-        }
-        let inner = if count > 0 { self.floor.mean_for(floor::median(&levels[..count])) } else { 0.0 };
-        Ok(Some(inner.max(sides[1 - inward])))
+        let levels = &mut heapless::Vec::<_, STRETCH_BINS>::new();
+        self.stretch(Spread::bins(outward, outward * inner_end), tolerance, Leave::Claimed, levels)?;
+        Ok(self.mean_for(floor::median(levels)).max(outer))
     }
 
     /// Whether a valley parts `line` from the nearest accepted line on each side. Those more than two
     /// segments away need none: their skirts would show in the floor.
-    pub fn stands_apart(&mut self, line: &Line, noise: f64) -> Result<bool, Error> {
-        let reach = 2.0 * self.floor.comb.segment_bins() as f64;
-        let nearest_lines = self.lines.sides(line.position()).map(|side| {
-            side.take_while(|&(_, distance)| distance < reach)
-                .find(|&(index, _)| !self.lines.all()[index].is(Line::MEAN))
-        });
-        for (side, nearest_line) in nearest_lines.into_iter().enumerate() {
-            let Some((index, distance)) = nearest_line else { continue };
-            let offset = if side == 0 { -distance } else { distance };
-            let both_narrow = line.is(Line::NARROW) && self.lines.all()[index].is(Line::NARROW);
-            let is_far =
-                distance > (0.05 * self.lobe.signed(line.position()).abs()).max(8.0 * self.lobe.radius);
-            let (depth, spared) = match (both_narrow, is_far) {
-                (true, _) => (NARROW_VALLEY_DEPTH, self.lobe.radius - 0.5),
-                (false, true) => (FAR_VALLEY_DEPTH, 0.0),
-                (false, false) => (VALLEY_DEPTH, 0.0),
-            };
-            let limit = (depth * line.size * line.size).max(VALLEY_FLOOR * noise);
-            if !self.has_valley(line, offset - spared.min(0.5 * distance).copysign(offset), limit)? {
-                let stronger = &mut self.lines.all_mut()[index];
-                // Weaker maxima on the way here, or a little beyond, would fare no better.
-                // Those by a narrow line may be tones.
-                if !stronger.is(Line::NARROW) {
-                    stronger.extent[1 - side] = stronger.extent[1 - side].max(1.25 * distance);
+    pub(super) fn stands_apart(&mut self, line: &mut Line<F>, noise: F) -> Outcome<R, bool> {
+        let lobe = self.lines.lobe;
+        let reach = F::whole(2 * self.comb.segment_bins() as isize);
+        let far =
+            (F::whole(lobe.signed(line.bin, line.offset).0.abs()) * num(0.05)).max(lobe.radius * num(8.0));
+        let mut step = -1;
+        while step <= 1 {
+            let mut side = self.lines.side(line.bin, line.offset, step);
+            let nearest =
+                side.find(|(_, other, _)| !other.is(MEAN)).filter(|&(_, _, distance)| distance < reach);
+            if let Some((index, &other, distance)) = nearest {
+                let (depth, spared) = match line.is(NARROW) && other.is(NARROW) {
+                    true => (num(NARROW_VALLEY_DEPTH), lobe.radius - num(0.5)),
+                    false if distance > far => (num(FAR_VALLEY_DEPTH), F::zero()),
+                    false => (num::<F>(VALLEY_DEPTH), F::zero()),
+                };
+                // Where the spectrum is searched a stretch at a time, the weaker may have come first.
+                let outdoes = other.is(SETTLED) && !other.is(STEADY) && other.size < line.size;
+                let weaker = if outdoes { other.size } else { line.size };
+                let limit = (depth * weaker.squared()).max(noise * num(VALLEY_FLOOR));
+                if !self.has_valley(line, step, distance - spared.min(distance * num(0.5)), limit)? {
+                    if outdoes {
+                        self.lines.retain(&mut |place, _| place != index);
+                        continue;
+                    }
+                    // Weaker maxima on the way here, or a little beyond, would fare no better.
+                    // Those by a narrow line may be tones.
+                    if let Some(stronger) =
+                        self.lines.all_mut().get_mut(index).filter(|line| !line.is(NARROW))
+                    {
+                        let extent = &mut stronger.extent[usize::from(step < 0)];
+                        *extent = extent.max(distance * num(1.25));
+                    }
+                    return Ok(false);
                 }
-                return Ok(false);
             }
+            step += 2;
         }
         Ok(true)
     }
 
-    /// Whether the median of the bins from `line`'s main lobe to `offset` away is within `limit`.
-    fn has_valley(&mut self, line: &Line, offset: f64, limit: f64) -> Result<bool, Error> {
-        let start = (self.lobe.radius - 0.5).min(offset.abs()).copysign(offset);
-        let [first, last] = [start, offset].map(|offset| nearest(line.position() + offset) as i64);
-        let (mut low, mut count) = (0, 0);
-        if (last - first).unsigned_abs() as usize > 2 * STRETCH_BINS * self.floor.comb.stride {
-            let limit = self.floor.level(limit);
-            let levels = self.floor.levels_between(first.min(last)..first.max(last));
-            count = levels.len();
-            low = levels.filter(|&level| level <= limit).count();
-        } else {
-            let bins = spread(first, last);
-            self.prepare(STRETCH_BINS, bins.clone())?;
-            let tolerance = 0.1 * libm::sqrt(limit);
-            let tolerance = self.tolerance_near(first, tolerance).min(self.tolerance_near(last, tolerance));
-            for bin in bins {
-                let power = if line.is(Line::STEADY) {
-                    let leak = self.lines.leak(bin, tolerance, None).value + line.sinusoid.at(self.lobe, bin);
-                    (self.centred(bin)? - leak).norm_sqr()
-                } else {
-                    self.residue(bin, tolerance)?.0
-                };
-                (low, count) = (low + usize::from(power <= limit), count + 1);
+    /// Whether the median of the bins from `line`'s main lobe to `distance` away is within `limit`.
+    fn has_valley(&mut self, line: &Line<F>, step: isize, distance: F, limit: F) -> Outcome<R, bool> {
+        let bin_at = |distance: F| line.bin + (line.offset + distance * F::whole(step)).nearest();
+        let (first, last) = (bin_at((self.lines.lobe.radius - num(0.5)).min(distance)), bin_at(distance));
+        // Low bins count for the valley, and the others against it.
+        let (highest, mut votes) = (self.level(limit), 0);
+        let mut vote = |level| votes += if level <= highest { 1 } else { -1 };
+        let shift = self.comb.shift;
+        if (last - first).unsigned_abs() > (2 * STRETCH_BINS) << shift {
+            let samples = self.comb.samples as isize;
+            for sample in first.min(last) >> shift..first.max(last) >> shift {
+                let sample = sample
+                    + if sample < 0 {
+                        samples
+                    } else if sample >= samples {
+                        -samples
+                    } else {
+                        0
+                    };
+                self.reader.level(sample as usize).map(&mut vote);
             }
+        } else {
+            let tolerance = limit.sqrt() * num(0.1);
+            let tolerance = self.tolerance_near(first, tolerance).min(self.tolerance_near(last, tolerance));
+            let (own, levels) = (line.sinusoid(), &mut heapless::Vec::<_, STRETCH_BINS>::new());
+            let leave = if line.is(STEADY) { Leave::Tone(&own) } else { Leave::Nothing };
+            self.stretch(Spread::bins(first, last), tolerance, leave, levels)?;
+            levels.iter().copied().for_each(vote);
         }
-        Ok(2 * low >= count)
+        Ok(votes >= 0)
     }
 }

@@ -4,18 +4,15 @@
 //! bins decides the result, so it does not depend on those guesses, on the geometry or on the cap.
 
 use super::floor::Comb;
-use super::judge::Verdict;
-use super::lines::Line;
+use super::judge::Patience;
+use super::opened::Opened;
 use super::outlook::forecast;
-use super::spectrum::Spectrum;
-use super::standards::Standards;
+use super::spectrum::Reader;
 use crate::scratch::{Arena, room};
 use crate::sparse::{Bin, Buffers, Geometry, Shortlist};
 use crate::{Error, Real};
 
-/// In a crowded spectrum the floor is made of tones, so at first bins below it are judged too.
-/// That ends when this many points have been spent with no clean line to show for them.
-const PATIENCE: i32 = 256;
+type Spectrum<'a, T> = super::spectrum::Spectrum<'a, Opened<'a, T>>;
 
 pub(super) struct Walk<'a, T> {
     candidates: Buffers<'a, T>,
@@ -24,7 +21,7 @@ pub(super) struct Walk<'a, T> {
     /// The same for each segment of the floor.
     segment_gates: &'a mut [f64],
     longest_list: usize,
-    patience: i32,
+    patience: Patience,
 }
 
 impl<'a, T: Real> Walk<'a, T> {
@@ -37,38 +34,31 @@ impl<'a, T: Real> Walk<'a, T> {
     pub const fn scratch_bytes(geometry: &Geometry, slots: usize) -> usize {
         Buffers::<T>::scratch_bytes(Self::longest_list(geometry, slots))
             + room(geometry.columns, size_of::<T>())
-            + room(Comb::new(geometry).segments, size_of::<f64>())
+            + room(Comb::of(geometry).segments, size_of::<f64>())
     }
 
     pub fn new(geometry: &Geometry, slots: usize, arena: &mut Arena<'a>) -> Self {
         let longest_list = Self::longest_list(geometry, slots);
         let candidates = Buffers::new(longest_list, arena);
-        let (gates, segment_gates) = (arena.take(geometry.columns), arena.take(Comb::new(geometry).segments));
-        Self { candidates, gates, segment_gates, longest_list, patience: PATIENCE }
+        let (gates, segment_gates) = (arena.take(geometry.columns), arena.take(Comb::of(geometry).segments));
+        Self { candidates, gates, segment_gates, longest_list, patience: Patience::FULL }
     }
 
-    /// Accepts the lines that may be among the `k` peaks of at least `least_size`.
-    pub fn run(
-        &mut self,
-        spectrum: &mut Spectrum<'_, T>,
-        standards: &Standards,
-        k: usize,
-        least_size: f64,
-    ) -> Result<(), Error> {
-        let lobe = spectrum.lobe;
-        let least_bin = lobe.least_bin_power((least_size * least_size).max(standards.rounding));
-        let needed = |spectrum: &Spectrum<'_, T>| {
-            lobe.least_bin_power(spectrum.lines.kth_size * spectrum.lines.kth_size).max(least_bin)
-        };
-        let (bounds, spare) = spectrum.buckets.bounds();
+    /// Accepts the lines that may be among the `k` peaks.
+    pub fn run(&mut self, spectrum: &mut Spectrum<'_, T>, k: usize) -> Result<(), Error> {
+        let lobe = spectrum.lines.lobe;
+        let needed = |spectrum: &Spectrum<'_, T>| spectrum.lines.needed().max(spectrum.standards.least_bin);
+        let (bounds, spare) = spectrum.reader.buckets.bounds();
         let forecast = forecast(bounds, spare, k);
-        let mut level = lobe.least_bin_power(forecast.weakest.wide());
+        let mut level = lobe.least_bin_share * forecast.weakest.wide();
         let mut wanted = (3 * k + 2).clamp(32, self.longest_list);
         let mut last = None;
-        shut_outside_band(spectrum, standards, self.segment_gates);
+        shut_outside_band(spectrum, self.segment_gates);
         loop {
             // Levels serve only to leave buckets shut.
-            if level < 1.2 * forecast.background.wide() || (last.is_some() && spectrum.buckets.holds_all()) {
+            if level < 1.2 * forecast.background.wide()
+                || (last.is_some() && spectrum.reader.buckets.holds_all())
+            {
                 level = 0.0;
             }
             let least_gate = self.set_gates(spectrum);
@@ -83,17 +73,18 @@ impl<'a, T: Real> Walk<'a, T> {
                 .map(|(entry, extent)| *entry = extent)
                 .count();
             if let Some(last) = &last {
-                shortlist = shortlist.after(last, &claimed[..if self.patience > 0 { 0 } else { count }]);
+                shortlist =
+                    shortlist.after(last, &claimed[..if self.patience.is_spent() { count } else { 0 }]);
             }
-            spectrum.buckets.collect(&mut shortlist, least_gate.map(|_| &*self.gates))?;
+            spectrum.reader.buckets.collect(&mut shortlist, least_gate.map(|_| &*self.gates))?;
             let list = &*shortlist.finish();
-            let (geometry, reach) = (spectrum.buckets.geometry, 2 * lobe.pitch);
+            let (geometry, reach) = (spectrum.reader.buckets.geometry, 2 * lobe.pitch);
             let bins_around =
-                |candidate: &Bin<T>| candidate.index as i64 - reach..=candidate.index as i64 + reach;
-            if !spectrum.buckets.holds_all() {
+                |candidate: &Bin<T>| candidate.index as isize - reach..=candidate.index as isize + reach;
+            if !spectrum.reader.buckets.holds_all() {
                 // These will be read, unless the walk ends early.
                 let maxima = list.iter().take(k + k / 2).flat_map(bins_around);
-                spectrum.buckets.open_held(maxima.map(|bin| geometry.bucket_of(bin)))?;
+                spectrum.reader.buckets.open_held(maxima.map(|bin| geometry.bucket_of(bin as i64)))?;
             }
 
             for (place, candidate) in list.iter().enumerate() {
@@ -101,28 +92,22 @@ impl<'a, T: Real> Walk<'a, T> {
                 if power < needed(spectrum) {
                     return Ok(());
                 }
-                let segment = spectrum.floor.comb.segment_of(candidate.index);
+                let segment = spectrum.comb.segment_of(candidate.index);
                 if power < self.segment_gates[segment] {
                     continue;
                 }
-                let cost = match spectrum.lines.claim(candidate.index as f64) {
-                    Some(line) => i32::from(!line.is(Line::STEADY)),
+                let bin = candidate.index as isize;
+                let verdict = match spectrum.claimed(bin) {
+                    Some(verdict) => verdict,
                     None => {
                         spectrum
+                            .reader
                             .prepare(2 * reach as usize + 1, list[place..].iter().flat_map(bins_around))?;
-                        match spectrum.judge(candidate.index as i64, standards)? {
-                            Verdict::Clean => self.patience - PATIENCE,
-                            Verdict::NoMaximum => 1,
-                            Verdict::Accepted => PATIENCE / 8,
-                            Verdict::Rejected => PATIENCE / 4,
-                        }
+                        spectrum.judge(bin)?
                     }
                 };
-                if self.patience > 0 {
-                    self.patience -= cost;
-                    if self.patience <= 0 {
-                        raise_to_floor(spectrum, standards, self.segment_gates);
-                    }
+                if self.patience.spend(verdict) {
+                    raise_to_floor(spectrum, self.segment_gates);
                 }
             }
 
@@ -139,7 +124,7 @@ impl<'a, T: Real> Walk<'a, T> {
 
     /// Fills in the gates and gives the least of them, unless every bin would pass.
     fn set_gates(&mut self, spectrum: &Spectrum<'_, T>) -> Option<f64> {
-        let (geometry, comb) = (spectrum.buckets.geometry, spectrum.floor.comb);
+        let (geometry, comb) = (spectrum.reader.buckets.geometry, spectrum.comb);
         if self.segment_gates.iter().all(|&gate| gate == 0.0) {
             return None;
         }
@@ -164,18 +149,17 @@ impl<'a, T: Real> Walk<'a, T> {
 
 /// Opens the gates of the segments in the band, and shuts the others.
 /// Lines just outside it are judged too, or their skirts inside it would pass for lines.
-fn shut_outside_band<T: Real>(spectrum: &Spectrum<'_, T>, standards: &Standards, gates: &mut [f64]) {
-    let (lobe, segment_bins) = (spectrum.lobe, spectrum.floor.comb.segment_bins() as f64);
+fn shut_outside_band<T: Real>(spectrum: &Spectrum<'_, T>, gates: &mut [f64]) {
     for (segment, gate) in gates.iter_mut().enumerate() {
-        let middle = lobe.signed((segment as f64 + 0.5) * segment_bins);
-        let is_near = |edge: &f64| lobe.distance(middle, *edge) < 3.5 * segment_bins;
-        let is_open = standards.wants(middle) || standards.band.iter().any(is_near);
+        let segment_bins = spectrum.comb.segment_bins() as isize;
+        let middle = segment as isize * segment_bins + segment_bins / 2;
+        let is_open = spectrum.standards.bars.is_near_band(spectrum.lines.lobe, middle, 7 * segment_bins / 2);
         *gate = if is_open { 0.0 } else { f64::INFINITY };
     }
 }
 
-fn raise_to_floor<T: Real>(spectrum: &mut Spectrum<'_, T>, standards: &Standards, gates: &mut [f64]) {
+fn raise_to_floor<T: Real>(spectrum: &mut Spectrum<'_, T>, gates: &mut [f64]) {
     for (segment, gate) in gates.iter_mut().enumerate().filter(|(_, gate)| gate.is_finite()) {
-        *gate = spectrum.lobe.least_bin_power(standards.ratio * spectrum.floor.around(segment));
+        *gate = spectrum.gate((segment * spectrum.comb.segment_bins()) as isize);
     }
 }

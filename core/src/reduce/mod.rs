@@ -11,6 +11,7 @@ mod custom;
 mod element;
 mod engine;
 mod fields;
+mod fixed_capacity;
 mod folds;
 mod job;
 mod kernels;

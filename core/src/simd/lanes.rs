@@ -3,29 +3,34 @@ use core::ops::{Add, Mul, Neg, Sub};
 use bytemuck::Pod;
 use fearless_simd::{SimdFloatElement, prelude::*};
 
-/// A native-width vector of `T` on one instruction set. The implementor is the set's token.
-pub trait Lanes<T>: Copy {
-    const LEN: usize;
-    /// How many vectors the chip is sure to hold in registers.
-    const REGISTERS: usize =
-        if size_of::<Self::Block>() == 64 || cfg!(target_arch = "aarch64") { 32 } else { 16 };
+/// What a butterfly needs. Of two factors, the second is a constant or a twiddle.
+pub trait Arithmetic<T>: Copy {
     type Vector: Copy
         + Add<Output = Self::Vector>
         + Sub<Output = Self::Vector>
         + Mul<Output = Self::Vector>
         + Neg<Output = Self::Vector>;
+
+    fn splat(self, value: T) -> Self::Vector;
+    /// `a·b + c`, fused where the chip can.
+    fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
+    /// `a·b − c`, fused where the chip can.
+    fn mul_sub(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
+}
+
+/// A native-width vector of `T` on one instruction set. The implementor is the set's token.
+pub trait Lanes<T>: Arithmetic<T> {
+    const LEN: usize;
+    /// How many vectors the chip is sure to hold in registers.
+    const REGISTERS: usize =
+        if size_of::<Self::Block>() == 64 || cfg!(target_arch = "aarch64") { 32 } else { 16 };
     /// A vector as it lies in memory, with the alignment of `T`.
     type Block: Pod + AsRef<[T]> + AsMut<[T]>;
 
     /// Runs `body` as a function of its own, compiled for this instruction set.
     fn enter<R>(self, body: impl FnOnce() -> R) -> R;
-    fn splat(self, value: T) -> Self::Vector;
     fn load(self, block: &Self::Block) -> Self::Vector;
     fn store(self, vector: Self::Vector) -> Self::Block;
-    /// `a·b + c`, fused where the chip can.
-    fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
-    /// `a·b − c`, fused where the chip can.
-    fn mul_sub(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
     /// The larger of each pair of lanes; either one, if one is NaN.
     fn max(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// Splits `a` followed by `b` into its even and its odd lanes.
@@ -51,18 +56,30 @@ pub trait Kernel<T> {
 #[allow(dead_code, reason = "unused on targets with no SIMD")]
 pub(crate) struct Wide<S, const LEN: usize>(pub S);
 
+impl<T: SimdFloatElement + Pod, S: Simd, const LEN: usize> Arithmetic<T> for Wide<S, LEN> {
+    type Vector = T::Native<S>;
+
+    #[inline(always)]
+    fn splat(self, value: T) -> Self::Vector {
+        SimdBase::splat(self.0, value)
+    }
+    #[inline(always)]
+    fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector {
+        a.mul_add(b, c)
+    }
+    #[inline(always)]
+    fn mul_sub(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector {
+        a.mul_sub(b, c)
+    }
+}
+
 impl<T: SimdFloatElement + Pod, S: Simd, const LEN: usize> Lanes<T> for Wide<S, LEN> {
     const LEN: usize = LEN;
-    type Vector = T::Native<S>;
     type Block = [T; LEN];
 
     #[inline(always)]
     fn enter<R>(self, body: impl FnOnce() -> R) -> R {
         self.0.vectorize(body)
-    }
-    #[inline(always)]
-    fn splat(self, value: T) -> Self::Vector {
-        SimdBase::splat(self.0, value)
     }
     #[inline(always)]
     fn load(self, block: &[T; LEN]) -> Self::Vector {
@@ -73,14 +90,6 @@ impl<T: SimdFloatElement + Pod, S: Simd, const LEN: usize> Lanes<T> for Wide<S, 
         let mut block = [T::zeroed(); LEN];
         vector.store_slice(&mut block);
         block
-    }
-    #[inline(always)]
-    fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector {
-        a.mul_add(b, c)
-    }
-    #[inline(always)]
-    fn mul_sub(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector {
-        a.mul_sub(b, c)
     }
     #[inline(always)]
     fn max(self, a: Self::Vector, b: Self::Vector) -> Self::Vector {
@@ -114,28 +123,14 @@ impl<T: SimdFloatElement + Pod, S: Simd, const LEN: usize> Lanes<T> for Wide<S, 
 
 /// Scalar code, for chips with no SIMD.
 #[derive(Clone, Copy)]
-pub(crate) struct OneLane;
+pub struct OneLane;
 
-impl<T: num_traits::Float + Pod> Lanes<T> for OneLane {
-    const LEN: usize = 1;
+impl<T: num_traits::Float + Pod> Arithmetic<T> for OneLane {
     type Vector = T;
-    type Block = [T; 1];
 
-    #[inline(always)]
-    fn enter<R>(self, body: impl FnOnce() -> R) -> R {
-        body()
-    }
     #[inline(always)]
     fn splat(self, value: T) -> T {
         value
-    }
-    #[inline(always)]
-    fn load(self, block: &[T; 1]) -> T {
-        block[0]
-    }
-    #[inline(always)]
-    fn store(self, vector: T) -> [T; 1] {
-        [vector]
     }
     #[inline(always)]
     fn mul_add(self, a: T, b: T, c: T) -> T {
@@ -144,6 +139,24 @@ impl<T: num_traits::Float + Pod> Lanes<T> for OneLane {
     #[inline(always)]
     fn mul_sub(self, a: T, b: T, c: T) -> T {
         a * b - c
+    }
+}
+
+impl<T: num_traits::Float + Pod> Lanes<T> for OneLane {
+    const LEN: usize = 1;
+    type Block = [T; 1];
+
+    #[inline(always)]
+    fn enter<R>(self, body: impl FnOnce() -> R) -> R {
+        body()
+    }
+    #[inline(always)]
+    fn load(self, block: &[T; 1]) -> T {
+        block[0]
+    }
+    #[inline(always)]
+    fn store(self, vector: T) -> [T; 1] {
+        [vector]
     }
     #[inline(always)]
     fn max(self, a: T, b: T) -> T {

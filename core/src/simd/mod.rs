@@ -7,7 +7,7 @@ mod shuffle;
 
 #[allow(unused_imports, reason = "unused on targets with no SIMD")]
 pub(crate) use lanes::Wide;
-pub(crate) use lanes::{Kernel, Lanes, OneLane};
+pub(crate) use lanes::{Arithmetic, Kernel, Lanes, OneLane};
 pub use level::Level;
 pub(crate) use level::{Set, dispatch};
 pub(crate) use loops::{HAS_VECTORS, with_baseline, with_large};
@@ -49,3 +49,23 @@ pub(crate) fn prefetch_bytes<T>(address: *const T, bytes: usize) {
         prefetch(address.wrapping_byte_add(64 * line));
     }
 }
+
+/// Marks a branch as rare, so that it stays a branch. On a small core that is cheaper than a selection.
+#[cold]
+#[inline(always)]
+pub(crate) fn cold_path() {}
+
+/// Repeats a block for each index below a constant of at most 8. Firmware is built for size, and then
+/// the compiler leaves loops rolled and their arrays in memory.
+macro_rules! unrolled {
+    ($index:ident < $count:expr => $body:expr) => {
+        unrolled!(@each $index, $count, $body, 0 1 2 3 4 5 6 7)
+    };
+    (@each $index:ident, $count:expr, $body:expr, $($value:literal)*) => {{$(
+        if const { $value < $count } {
+            let $index: usize = const { $value % $count };
+            $body;
+        }
+    )*}};
+}
+pub(crate) use unrolled;

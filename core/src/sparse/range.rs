@@ -16,8 +16,7 @@ pub(super) fn safe_scale<T: Real>(backend: &mut dyn Backend<T>, source: &dyn Sou
         Some(largest) => largest,
         None => largest_value(source, &backend.geometry())?,
     };
-    let exponent = libm::frexp(largest.wide()).1.clamp(-T::WIDEST_SCALE, T::WIDEST_SCALE);
-    Ok(T::of(libm::ldexp(1.0, -exponent)))
+    Ok(largest.unit_scale())
 }
 
 fn largest_value<T: Real>(source: &dyn Source<T>, geometry: &Geometry) -> Result<T, Error> {

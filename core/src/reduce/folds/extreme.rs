@@ -7,6 +7,7 @@ use crate::reduce::element::Element;
 use crate::reduce::fields::{Fields, several_fields};
 use crate::reduce::number::{Float, Ordered};
 use crate::reduce::tally::{Needs, Tally};
+use crate::simd::{HAS_VECTORS, cold_path, unrolled};
 
 const fn extreme_needs(is_max: bool) -> Needs {
     if is_max { Needs::GREATEST } else { Needs::LEAST }
@@ -148,6 +149,17 @@ impl<const MAX: bool, T: Ordered, N: Nans<T>> Fold<T> for Position<MAX, N> {
         first: u32,
         gap: u32,
     ) -> Self::Part {
+        if const { !HAS_VECTORS } {
+            // A new extreme is rare, and on a small core a branch that is not taken is the cheapest test.
+            let mut part = part;
+            unrolled!(at < R => if !(if MAX { x[at] <= part.value } else { x[at] >= part.value }) {
+            cold_path();
+            if Self::displaces(x[at], part.value) {
+            part = Located { value: x[at], index: first + at as u32 * gap };
+            }
+            });
+            return part;
+        }
         let in_order = |a: Self::Part, b: Self::Part| Fields::select(Self::displaces(b.value, a.value), b, a);
         let best = tree::<_, R>(|at| Located { value: x[at], index: at as u32 * gap }, in_order);
         in_order(part, Located { index: best.index.wrapping_add(first), ..best })
@@ -190,8 +202,8 @@ where
 {
     type Part = i32;
     type Total = Located<T, usize>;
-    /// The rows of a run lie 16 positions apart.
-    const ROWS: usize = (1 << POSITION_BITS) / 16 - 8;
+    /// In vectors, the rows of a run lie 16 positions apart.
+    const ROWS: usize = if HAS_VECTORS { (1 << POSITION_BITS) / 16 - 8 } else { 1 << POSITION_BITS };
     const IS_INDEXED: bool = true;
     const NEEDS: Needs = extreme_needs(MAX).and(Needs::POSITIONS);
 
@@ -200,15 +212,27 @@ where
     }
 
     #[inline(always)]
-    fn start(self, _: T) -> i32 {
-        if MAX { i32::MIN } else { i32::MAX }
+    fn start(self, first: T) -> i32 {
+        match HAS_VECTORS {
+            true if MAX => i32::MIN,
+            true => i32::MAX,
+            false => (first.into() << POSITION_BITS) | Self::FLIP,
+        }
     }
 
     #[inline(always)]
     fn step<const R: usize>(self, part: i32, x: [T; R], _: [T; R], first: u32, gap: u32) -> i32 {
         let key =
             |at: usize| (x[at].into() << POSITION_BITS) | ((first + at as u32 * gap) as i32 ^ Self::FLIP);
-        better::<MAX, _>(part, tree::<_, R>(key, better::<MAX, _>))
+        if const { HAS_VECTORS } {
+            return better::<MAX, _>(part, tree::<_, R>(key, better::<MAX, _>));
+        }
+        let mut part = part;
+        unrolled!(at < R => if if MAX { x[at].into() > part >> POSITION_BITS } else { x[at].into() < part >> POSITION_BITS } {
+        cold_path();
+        part = key(at);
+        });
+        part
     }
 
     #[inline(always)]

@@ -11,6 +11,7 @@ use crate::reduce::fields::{Both, Fields, several_fields};
 use crate::reduce::number::{Addend, Float};
 use crate::reduce::scale::{LEAST_SAFE, ORDINARY, Scale};
 use crate::reduce::tally::{Needs, Tally};
+use crate::simd::{HAS_VECTORS, unrolled};
 
 /// The fold behind the variance.
 #[derive(Clone, Copy, Default)]
@@ -160,7 +161,8 @@ impl<T: Element, P: Precision<T>, N: Nans<T>> Fold<T> for Moments<P, N> {
 #[derive(Clone, Copy, Default)]
 pub struct ShortMoments;
 
-/// A block's sum, and its sum of squares in two halves that each fit 32-bit lanes.
+/// A block's sum, and its sum of squares in two parts that each fit 32-bit lanes: the sums of their
+/// halves where there are vectors, and otherwise the halves of one 64-bit sum.
 #[derive(Clone, Copy)]
 pub struct Powers {
     sum: i32,
@@ -172,6 +174,10 @@ several_fields!([] Powers { 0 sum: i32, 1 low: u32, 2 high: u32 });
 
 impl Powers {
     #[inline(always)]
+    fn squares(self) -> i64 {
+        (i64::from(self.high) << 32) | i64::from(self.low)
+    }
+    #[inline(always)]
     fn plus(self, other: Self) -> Self {
         Self { sum: self.sum + other.sum, low: self.low + other.low, high: self.high + other.high }
     }
@@ -180,8 +186,8 @@ impl Powers {
 impl<T: Element + Into<i32>> Fold<T> for ShortMoments {
     type Part = Powers;
     type Total = Spread<f64>;
-    /// Few enough that the square of a sum, under 2⁵², is exact in `f64`.
-    const ROWS: usize = 1000;
+    /// Few enough that the square of a sum is exact: in `f64` for vectors, and otherwise in 64 bits.
+    const ROWS: usize = if HAS_VECTORS { 1000 } else { 1 << 15 };
     const NEEDS: Needs = Needs::SPREAD;
 
     fn tallied(self, tally: &Tally) -> Option<Self::Total> {
@@ -195,6 +201,16 @@ impl<T: Element + Into<i32>> Fold<T> for ShortMoments {
 
     #[inline(always)]
     fn step<const R: usize>(self, part: Powers, x: [T; R], _: [T; R], _: u32, _: u32) -> Powers {
+        if const { !HAS_VECTORS } {
+            let (mut sum, mut squares) = (part.sum, part.squares());
+            unrolled!(at < R => {
+            let x: i32 = x[at].into();
+            // Only a core with a long multiply adds it in one instruction.
+            let square = if cfg!(target_has_atomic = "32") { i64::from(x) * i64::from(x) } else { (x.wrapping_mul(x) as u32).into() };
+            (sum, squares) = (sum + x, squares + square);
+            });
+            return Powers { sum, low: squares as u32, high: (squares >> 32) as u32 };
+        }
         let powers = |at: usize| {
             let sum: i32 = x[at].into();
             let square = sum.wrapping_mul(sum) as u32;
@@ -208,16 +224,14 @@ impl<T: Element + Into<i32>> Fold<T> for ShortMoments {
     #[inline(always)]
     fn close(self, part: Powers, rows: usize) -> Spread<f64> {
         let (count, sum) = (f64::from(rows as i32), f64::from(part.sum));
-        let squares = f64::from(part.high as i32) * 65_536.0 + f64::from(part.low as i32);
+        let scaled_squares = match HAS_VECTORS {
+            true => (f64::from(part.high as i32) * 65_536.0 + f64::from(part.low as i32)) * count - sum * sum,
+            false => (part.squares() * rows as i64 - i64::from(part.sum).pow(2)) as f64,
+        };
         // A pivot of few digits near the mean leaves an excess that is exact before the division.
         let inverse = 1.0 / count;
         let pivot = f64::from((sum * inverse) as f32);
-        Spread {
-            count,
-            pivot,
-            excess: (sum - pivot * count) * inverse,
-            squares: (squares * count - sum * sum) * inverse,
-        }
+        Spread { count, pivot, excess: (sum - pivot * count) * inverse, squares: scaled_squares * inverse }
     }
 
     #[inline(always)]

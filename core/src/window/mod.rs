@@ -3,11 +3,16 @@
 //! Each is sampled at the middles of `n` equal steps. That makes it symmetric, so that its spectrum
 //! is real when time is counted from the signal's centre, and gives no sample a weight of zero.
 
+mod curve;
+
 use core::f64::consts::PI;
 use core::fmt;
 use core::str::FromStr;
 
-use crate::trig::{cis_pi, nearest, sin_pi};
+pub(crate) use curve::Curve;
+
+use crate::scalar::constant::{exp, sqrt};
+use crate::trig::{cis_pi, sin_pi};
 use crate::{Error, Real};
 
 /// The window that [`crate::Peaks`] applies. It parses from, and prints as, its name in lower case.
@@ -37,7 +42,7 @@ const BAD_BETA: Error = Error::BadSetting { name: "Kaiser window's beta", expect
 
 impl Window {
     /// The weights of `cos(m·θ)`, where θ runs from −π to π. Kaiser's window has none.
-    const fn cosines(self) -> &'static [f64] {
+    pub(crate) const fn cosines(self) -> &'static [f64] {
         match self {
             Self::Rectangular => &[1.0],
             Self::Hann => &[0.5, 0.5],
@@ -74,7 +79,7 @@ impl Window {
     pub fn polynomial<T: Real>(self, coefficients: &mut [T]) {
         let rising = coefficients.iter_mut().rev();
         if let Self::Kaiser { beta } = self {
-            let middle = bessel_i0(beta);
+            let middle = bessel_i0(beta * beta);
             // Negligible terms become zero, as subnormal ones are slow.
             let terms = kaiser_series(beta)
                 .map(|term| term / middle)
@@ -113,63 +118,44 @@ impl Window {
 
     /// The weight at `x`, from −1 to 1.
     #[doc(hidden)]
-    pub fn weight(self, x: f64) -> f64 {
-        match self {
-            Self::Kaiser { beta } => bessel_i0(beta * libm::sqrt(1.0 - x * x)) / bessel_i0(beta),
-            _ => self.cosines().iter().zip(0..).map(|(weight, m)| weight * cis_pi(x * f64::from(m)).re).sum(),
+    pub const fn weight(self, x: f64) -> f64 {
+        if let Self::Kaiser { beta } = self {
+            return bessel_i0(beta * beta * (1.0 - x * x)) / bessel_i0(beta * beta);
         }
+        let (mut sum, mut m) = (self.cosines()[0], 1);
+        while m < self.cosines().len() {
+            sum += self.cosines()[m] * sin_pi(x * m as f64 + 0.5);
+            m += 1;
+        }
+        sum
     }
 
     /// The distance in bins from the middle of the main lobe to its first zero.
     #[doc(hidden)]
-    pub fn half_width(self) -> f64 {
+    pub const fn half_width(self) -> f64 {
         match self {
-            Self::Kaiser { beta } => libm::sqrt(1.0 + beta * beta / (PI * PI)),
+            Self::Kaiser { beta } => sqrt(1.0 + beta * beta / (PI * PI)),
             _ => self.cosines().len() as f64,
         }
     }
 
-    /// The window's spectrum `bins` from its middle, divided by `len`; `|bins| ≤ len/2`.
-    /// `edge` is its weight at the ends.
-    #[inline(always)]
-    pub(crate) fn response(self, bins: f64, len: f64, edge: f64) -> f64 {
-        // At whole bins the formulas are 0/0; a step aside changes nothing that shows.
-        let bins = if bins == nearest(bins) { bins + 1e-11 } else { bins };
-        let sine = sin_pi(bins);
-        if matches!(self, Self::Hann) && bins.abs() < 0.02 * len {
-            // Sampling changes this by a millionth of the side lobes' envelope at most.
-            return sine / (2.0 * PI * bins * (1.0 - bins) * (1.0 + bins));
-        }
-        self.sampled_response(bins, sine, len, edge)
-    }
-
-    #[inline(never)]
-    fn sampled_response(self, bins: f64, sine: f64, len: f64, edge: f64) -> f64 {
+    /// The limit of [`Curve::response`] for a long signal, which is all that a plan needs to know.
+    /// `edge` is the weight at the ends.
+    pub(crate) const fn ideal_response(self, bins: f64, edge: f64) -> f64 {
+        // A step aside from 0/0.
+        let bins = bins + 1e-11;
         if let Self::Kaiser { beta } = self {
-            // The continuous window's spectrum, with the step at its ends sampled exactly.
             let square = beta * beta - PI * PI * bins * bins;
-            let root = libm::sqrt(square.abs()).max(1e-9);
-            let continuous = if square > 0.0 { libm::sinh(root) } else { sin_pi(root / PI) } / root;
-            return edge * (continuous + sine * (cosecant(bins, len) - 1.0 / (PI * bins)));
+            let root = sqrt(square.abs().max(1e-10));
+            return edge * if square > 0.0 { 0.5 * (exp(root) - exp(-root)) } else { sin_pi(root / PI) }
+                / root;
         }
-        let cosines = self.cosines();
-        let (mut sum, mut factor, mut m) = (cosines[0] * cosecant(bins, len), 0.5, 0.0);
-        for weight in &cosines[1..] {
-            (factor, m) = (-factor, m + 1.0);
-            sum += factor * weight * (cosecant(bins - m, len) + cosecant(bins + m, len));
+        let (mut sum, mut m) = (0.0, self.cosines().len());
+        while m > 0 {
+            m -= 1;
+            sum = self.cosines()[m] * bins / ((bins - m as f64) * (bins + m as f64)) - sum;
         }
-        sine * sum
-    }
-}
-
-/// `1/(len·sin(π·x/len))`.
-#[inline(always)]
-fn cosecant(x: f64, len: f64) -> f64 {
-    let square = (x * (PI / len)) * (x * (PI / len));
-    if square < 4e-3 {
-        (1.0 + square * (1.0 / 6.0 + square * (7.0 / 360.0 + square * (31.0 / 15120.0)))) / (PI * x)
-    } else {
-        1.0 / (len * sin_pi(x / len))
+        sin_pi(bins) / PI * sum
     }
 }
 
@@ -184,8 +170,14 @@ fn kaiser_series(x: f64) -> impl Iterator<Item = f64> {
     terms.take(kaiser_terms(x))
 }
 
-fn bessel_i0(x: f64) -> f64 {
-    kaiser_series(x).sum()
+/// `I₀` of the root of `square`.
+const fn bessel_i0(square: f64) -> f64 {
+    let (mut sum, mut term, mut k) = (0.0, 1.0, 0.0);
+    while term > 1e-17 * sum {
+        (sum, k) = (sum + term, k + 1.0);
+        term *= square / (4.0 * k * k);
+    }
+    sum
 }
 
 const NAMES: [(&str, Window); 6] = [

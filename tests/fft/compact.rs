@@ -1,0 +1,393 @@
+//! Core alone: the compact engine under every cap, in floats and in fixed point, from memory and from a source.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+use rand::rngs::SmallRng;
+use rand::{Rng, SeedableRng};
+use spectile::{Bin, Bins, Complex, Error, FixedPlan, Found, Item, Job, Peak, Peaks, Sample};
+use spectile::{SampleSource, SourceError, SourcePlan, Window};
+
+use crate::conformance::{Rig, WINDOWS};
+use crate::oracle::{CLEAN, assert_bins, assert_has, assert_peaks, dense};
+use crate::properties::config;
+use crate::signals::{C64, Shape, Signal, TestSample, Tone};
+
+/// A cap for a [`FixedPlan`].
+#[derive(Clone, Copy, Debug)]
+pub enum Core {
+    /// Enough for the vector engine.
+    Vectors,
+    /// One byte too few for that, which is enough for the compact engine to hold the whole spectrum.
+    Whole,
+    /// This many times the least.
+    Times(usize),
+    /// From the least at 0 to the most at 1.
+    Share(f64),
+}
+
+impl Core {
+    pub fn plan<S: Sample, J: Job>(
+        self,
+        plan: impl Fn(usize) -> Result<FixedPlan<S, J>, Error>,
+    ) -> Result<FixedPlan<S, J>, Error> {
+        let ample = plan(usize::MAX)?;
+        let (least, most) = (ample.least_scratch_bytes(), ample.ample_scratch_bytes());
+        let cap = match self {
+            Self::Vectors => most,
+            Self::Whole => most - 1,
+            Self::Times(times) => times * least,
+            Self::Share(share) => least + ((most - least) as f64 * share) as usize,
+        };
+        plan(cap.max(least)).inspect(|plan| assert!(plan.scratch_bytes() <= cap.max(least)))
+    }
+
+    pub fn peaks_plan<S: Sample>(self, len: usize, job: Peaks) -> FixedPlan<S, Peaks> {
+        self.plan(|cap| FixedPlan::peaks(len, job, cap)).unwrap()
+    }
+}
+
+pub fn run<S: Sample, J: Job>(plan: FixedPlan<S, J>, samples: &[S]) -> Result<Found<Vec<Item<S, J>>>, Error> {
+    // Dirty, and at no particular alignment.
+    let mut scratch = vec![0xFF; plan.scratch_bytes() + 1];
+    let found = plan.run(samples, &mut scratch[1..])?.map(<[_]>::to_vec);
+    assert!(found.report.passes <= plan.most_passes(), "{:?} with {plan:?}", found.report);
+    Ok(found)
+}
+
+pub fn is_smooth(mut len: usize) -> bool {
+    for factor in [2, 3, 5, 7] {
+        while len.is_multiple_of(factor) {
+            len /= factor;
+        }
+    }
+    len == 1
+}
+
+impl Rig for Core {
+    fn takes_bins(&self, len: usize) -> bool {
+        is_smooth(len)
+    }
+
+    fn longest(&self) -> usize {
+        if matches!(self, Self::Times(_)) { 1 << 16 } else { usize::MAX }
+    }
+
+    fn bins<S: Sample>(&self, samples: &[S], k: usize) -> Result<Found<Vec<Bin<S::Real>>>, Error> {
+        run(self.plan(|cap| FixedPlan::bins(samples.len(), Bins::top(k), cap))?, samples)
+    }
+
+    fn peaks<S: Sample>(&self, samples: &[S], job: Peaks) -> Result<Found<Vec<Peak>>, Error> {
+        run(self.plan(|cap| FixedPlan::peaks(samples.len(), job, cap))?, samples)
+    }
+}
+
+fn caps() -> impl Strategy<Value = Core> {
+    prop_oneof![
+        Just(Core::Whole),
+        Just(Core::Times(1)),
+        (0.0..0.1).prop_map(Core::Share),
+        (0.0..0.6).prop_map(Core::Share)
+    ]
+}
+
+fn lengths(most: usize) -> impl Strategy<Value = usize> {
+    prop_oneof![
+        1..300usize,
+        300..most,
+        (5..=most.ilog2()).prop_map(|bits| 1 << bits),
+        (8..=most.ilog2()).prop_map(|bits| 1 << bits)
+    ]
+}
+
+fn smooth_lengths() -> impl Strategy<Value = usize> {
+    lengths(10_000).prop_map(|len| (len..).find(|&len| is_smooth(len)).unwrap())
+}
+
+macro_rules! with_type {
+    ($index:expr, $function:ident $arguments:tt) => {
+        match $index {
+            0 => $function::<i16> $arguments,
+            1 => $function::<Complex<i16>> $arguments,
+            2 => $function::<f32> $arguments,
+            _ => $function::<Complex<f64>> $arguments,
+        }
+    };
+}
+
+fn check_bins<S: TestSample>(signal: &Signal, k: usize, core: Core) {
+    let samples = signal.to::<S>();
+    assert_bins(&samples, k, &core.bins(&samples, k).unwrap(), "");
+}
+
+/// Each peak that one engine is sure of, the other must have too.
+pub fn assert_same_peaks(len: usize, these: &[Peak], those: &[Peak], depth: f64) {
+    for (these, those) in [(these, those), (those, these)] {
+        let last = these.last().map_or(0.0, |peak| peak.amplitude);
+        for peak in these.iter().filter(|peak| {
+            peak.snr_db > 25.0 && peak.amplitude > (1.1 * last).max(depth * these[0].amplitude)
+        }) {
+            // Their estimates weigh the bins differently, so they differ by about the noise.
+            let slack = 0.01 + 3.0 * 0.1_f64.powf(peak.snr_db / 20.0);
+            assert_has(
+                len,
+                (peak.frequency * len as f64, peak.amplitude, peak.phase),
+                those,
+                (slack, slack, 5.0 * slack),
+                &format!("{these:#?}"),
+            );
+        }
+    }
+    let sure = |peaks: &[Peak]| {
+        peaks.iter().filter(|peak| peak.snr_db > 20.0 && peak.amplitude > depth * peaks[0].amplitude).count()
+    };
+    assert!(sure(these) <= those.len() + 1 && sure(those) <= these.len() + 1, "{these:#?} {those:#?}");
+}
+
+fn check_same_peaks<S: TestSample>(signal: &Signal, job: Peaks, core: Core) {
+    let samples = signal.to::<S>();
+    assert_same_peaks(
+        samples.len(),
+        &Core::Vectors.peaks(&samples, job).unwrap(),
+        &core.peaks(&samples, job).unwrap(),
+        1e-3,
+    );
+}
+
+/// Tones at least five bins apart, strongest first.
+fn spaced_tones(len: usize, start: f64, spread_db: f64, gaps: &[(f64, f64, f64)]) -> Vec<Tone> {
+    let span: f64 = gaps.iter().map(|gap| gap.0).sum();
+    let shrink = ((len as f64 / 2.0 - 5.0 - 5.0 * gaps.len() as f64) / span).min(1.0);
+    let mut cycles = start * (len as f64 / 2.0 - 5.0 - 5.0 * gaps.len() as f64 - shrink * span);
+    let tone = |&(gap, depth, phase): &(f64, f64, f64)| {
+        cycles += 5.0 + shrink * gap;
+        (cycles, 0.1_f64.powf(depth * spread_db / 20.0), phase)
+    };
+    let mut tones: Vec<Tone> = gaps.iter().map(tone).collect();
+    tones.sort_by(|a, b| b.1.total_cmp(&a.1));
+    tones
+}
+
+fn gaps() -> impl Strategy<Value = Vec<(f64, f64, f64)>> {
+    prop::collection::vec((prop_oneof![0.01..1.0, 0.01..12.0, 0.01..400.0], 0.0..1.0, -3.0..3.0), 1..8)
+}
+
+proptest! {
+    #![proptest_config(config(400))]
+
+    #[test]
+    fn bins_are_those_of_a_dense_fft(
+        len in smooth_lengths(),
+        k in prop_oneof![0..4usize, 4..60usize, 60..2000usize],
+        (shape, seed) in (select(&Shape::ALL[..]), any::<u64>()),
+        sample_type in 0..4,
+        scale in select(vec![1.0, 1e-25, 1e20]),
+        core in caps(),
+    ) {
+        let signal = shape.signal(len, seed).scaled(if sample_type < 2 { 3000.0 } else { scale });
+        with_type!(sample_type, check_bins(&signal, k, core));
+    }
+
+    #[test]
+    fn peaks_are_those_of_the_vector_engine(
+        len in lengths(20_000),
+        k in 0..15usize,
+        (shape, seed) in (select(&Shape::ALL[..]), any::<u64>()),
+        sample_type in 0..4,
+        window in prop_oneof![Just(Window::Hann), select(&WINDOWS[..])],
+        core in caps(),
+    ) {
+        with_type!(sample_type, check_same_peaks(&shape.signal(len, seed).scaled(3000.0), Peaks::top(k).window(window), core));
+    }
+
+    #[test]
+    fn clean_tones_five_bins_apart_meet_the_contract(
+        len in lengths(20_000).prop_map(|len| len.max(128)),
+        gaps in gaps(),
+        (start, spread_db) in (prop_oneof![Just(0.0), Just(1.0), 0.0..1.0], select(vec![6.0, 30.0, 60.0])),
+        k in 1..10usize,
+        (is_complex, offset) in (any::<bool>(), select(vec![0.0, 0.0, 0.3, 20.0])),
+        core in caps(),
+    ) {
+        let tones = spaced_tones(len, start, spread_db, &gaps);
+        let signal = Signal::tones(len, &tones).plus(|_| offset.into());
+        let found = if is_complex { core.peaks(&signal.to::<Complex<f32>>(), k.into()) } else { core.peaks(&signal.to::<f32>(), k.into()) };
+        assert_peaks(len, &tones[..k.min(tones.len())], &found.unwrap(), CLEAN, "");
+    }
+
+    #[test]
+    fn fixed_point_bins_keep_their_bound(
+        len in smooth_lengths(),
+        k in 1..40usize,
+        (shape, seed) in (select(&Shape::ALL[..]), any::<u64>()),
+        scale in select(vec![1.0, 30.0, 3000.0, 1e6]),
+        is_complex: bool,
+        core in caps(),
+    ) {
+        fn check<S: TestSample + spectile::ShortSample>(samples: &[S], k: usize, core: Core) {
+            let plan = core.plan(|cap| FixedPlan::bins(samples.len(), Bins::top(k), cap)).unwrap();
+            assert_fixed_point_bins(samples, k, &run(plan.fixed_point(), samples).unwrap());
+        }
+        let signal = shape.signal(len, seed).scaled(scale);
+        if is_complex { check(&signal.to::<Complex<i16>>(), k, core) } else { check(&signal.to::<i16>(), k, core) }
+    }
+
+    #[test]
+    fn fixed_point_peaks_are_those_of_floats(
+        len in lengths(8192).prop_map(|len| len.max(256)),
+        k in 1..10usize,
+        (shape, seed) in (select(&Shape::ALL[..]), any::<u64>()),
+        scale in select(vec![30.0, 3000.0]),
+        window in prop_oneof![Just(Window::Hann), select(&WINDOWS[..])],
+        core in caps(),
+    ) {
+        let (samples, job) = (shape.signal(len, seed).scaled(scale).to::<i16>(), Peaks::top(k).window(window));
+        let plan = core.peaks_plan(len, job);
+        assert_same_peaks(len, &run(plan, &samples).unwrap(), &run(plan.fixed_point(), &samples).unwrap(), 0.02);
+    }
+}
+
+/// The stated bound: each bin within `n·2e-4` times the largest part of a sample.
+pub fn assert_fixed_point_bins<S: TestSample<Real = f32>>(samples: &[S], k: usize, found: &[Bin<f32>]) {
+    let exact: Vec<C64> = samples.iter().map(|sample| sample.exact()).collect();
+    let largest = exact.iter().map(|sample| sample.re.abs().max(sample.im.abs())).fold(0.0, f64::max);
+    let (error, mut spectrum) = (2e-4 * largest * samples.len() as f64, dense(exact));
+    spectrum.truncate(if S::IS_COMPLEX { samples.len() } else { samples.len() / 2 + 1 });
+    assert_eq!(found.len(), k.min(spectrum.len()));
+    assert!(found.is_sorted_by(|a, b| a.value.norm() >= b.value.norm() * (1.0 - 1e-6)), "{found:?}");
+    for bin in found {
+        let (value, exact) =
+            (C64::new(bin.value.re.into(), bin.value.im.into()), std::mem::take(&mut spectrum[bin.index]));
+        assert!(
+            (value - exact).norm() <= error,
+            "bin {} is {value}, not {exact}, by over {error}",
+            bin.index
+        );
+    }
+    let last = f64::from(found[found.len() - 1].value.norm());
+    assert!(spectrum.iter().all(|left_out| left_out.norm() <= last + error));
+}
+
+/// What fixed point promises of `peaks`, whatever runs it.
+pub fn check_fixed_point_peaks(peaks: impl Fn(&[i16], Peaks) -> Vec<Peak>) {
+    let mut random = SmallRng::seed_from_u64(5);
+    for len in [256, 1000, 1024, 4096] {
+        let mut cycles = |low: f64, high: f64| len as f64 * random.random_range(low..high);
+        // Quiet and full-scale signals, with and without the offset of an ADC.
+        for (amplitude, offset, tolerance) in [
+            (32_767.0, 0.0, CLEAN),
+            (2000.0, 30_000.0, CLEAN),
+            (3.0, 0.0, (0.06, 0.04, 0.2)),
+            (20.0, 512.0, (0.01, 0.01, 0.03)),
+        ] {
+            let tone = (cycles(0.03, 0.47), amplitude, 1.0);
+            let samples = Signal::tones(len, &[tone]).plus(|_| offset.into()).to();
+            assert_peaks(len, &[tone], &peaks(&samples, Peaks::top(5)), tolerance, "one tone");
+        }
+        for _ in 0..5 {
+            let tones = [(cycles(0.03, 0.2), 32_000.0, 0.5), (cycles(0.25, 0.47), 32.0, 2.0)];
+            let found = peaks(&Signal::tones(len, &tones).to(), Peaks::top(5));
+            assert_peaks(len, &tones, &found, (0.05, 0.05, 0.15), "60 dB apart");
+        }
+        for signal in [
+            Signal::noise(len, 1).plus(|_| 512.0.into()),
+            Signal::noise(len, 2).scaled(8000.0),
+            Signal::tones(len, &[]),
+        ] {
+            assert_eq!(peaks(&signal.to(), Peaks::top(5)), [], "n = {len}");
+        }
+    }
+}
+
+#[test]
+fn fixed_point_scales_itself_and_spans_sixty_decibels() {
+    for core in [Core::Whole, Core::Times(1), Core::Times(2)] {
+        check_fixed_point_peaks(|samples, job| {
+            run(core.peaks_plan(samples.len(), job).fixed_point(), samples).unwrap().list
+        });
+    }
+}
+
+/// Samples on a card that fails at one of its reads.
+struct Card<'a> {
+    samples: &'a [i16],
+    reads: usize,
+    fails_at: usize,
+}
+
+impl SampleSource for Card<'_> {
+    type Sample = i16;
+    type Error = &'static str;
+
+    fn samples(&self) -> usize {
+        self.samples.len()
+    }
+
+    fn read(&mut self, start: usize, out: &mut [i16]) -> Result<(), &'static str> {
+        self.reads += 1;
+        assert!(self.reads <= self.fails_at, "it was read after it failed");
+        out.copy_from_slice(&self.samples[start..][..out.len()]);
+        if self.reads == self.fails_at { Err("bad sector") } else { Ok(()) }
+    }
+}
+
+#[test]
+fn a_million_samples_give_their_peaks_in_64_kilobytes() {
+    const LEN: usize = 1 << 20;
+    const PLAN: SourcePlan<i16, Peaks> = spectile::const_plan!(SourcePlan::peaks(LEN, Peaks::top(5), 61_000));
+    let tones: Vec<Tone> =
+        (1..=5).map(f64::from).map(|i| (i * 91_234.56 - 7.0 * i * i, 6000.0 / i, i)).collect();
+    let samples = Signal::tones(LEN, &tones).noisy(1000.0, 1).to();
+    let (mut card, mut scratch) =
+        (Card { samples: &samples, reads: 0, fails_at: usize::MAX }, vec![0; PLAN.scratch_bytes()]);
+    let found = PLAN.run(&mut card, &mut scratch).unwrap();
+    println!("{:?}, {} reads, of at most {} passes: {PLAN:?}", found.report, card.reads, PLAN.most_passes());
+    assert_peaks(LEN, &tones, &found, (0.005, 0.005, 0.02), "");
+    assert!(found.report.passes <= 4, "{:?}", found.report);
+}
+
+#[test]
+fn a_source_gives_what_a_slice_gives_or_its_error() {
+    for (len, times) in [(1, 1), (1000, 1), (4096, 2), (4096, 100), (6000, 1), (20_000, 3)] {
+        let samples = Shape::Tones.signal(len, 2).scaled(1000.0).to::<i16>();
+        let card = |fails_at| Card { samples: &samples, reads: 0, fails_at };
+        let least = SourcePlan::<i16, _>::bins(len, Bins::top(7), usize::MAX).unwrap().least_scratch_bytes();
+        let bins = SourcePlan::bins(len, Bins::top(7), least * times).unwrap();
+        assert_bins(&samples, 7, &bins.run(&mut card(usize::MAX), &mut vec![0; least * times]).unwrap(), "");
+
+        let least =
+            SourcePlan::<i16, _>::peaks(len, Peaks::top(7), usize::MAX).unwrap().least_scratch_bytes();
+        let (floats, scratch) =
+            (SourcePlan::peaks(len, Peaks::top(7), least * times).unwrap(), &mut vec![0; least * times]);
+        for plan in [floats, floats.fixed_point()] {
+            let mut whole = card(usize::MAX);
+            assert_same_peaks(
+                len,
+                &plan.run(&mut whole, scratch).unwrap(),
+                &Core::Vectors.peaks(&samples, 7.into()).unwrap(),
+                0.02,
+            );
+            for fails_at in [1, whole.reads.div_ceil(2), whole.reads] {
+                assert_eq!(
+                    plan.run(&mut card(fails_at), scratch).unwrap_err(),
+                    SourceError::Read("bad sector")
+                );
+            }
+        }
+        let error = SourceError::Job(Error::WrongLength { planned: len, given: 0 });
+        assert_eq!(
+            floats.run(&mut Card { samples: &[], reads: 0, fails_at: 0 }, scratch).unwrap_err(),
+            error
+        );
+    }
+}
+
+#[test]
+fn results_outlive_the_scratch_in_a_heapless_list() {
+    let samples = Signal::tones(256, &[(20.0, 3.0, 0.0), (40.0, 2.0, 0.0), (60.0, 1.0, 0.0)]).to::<f32>();
+    let plan = Core::Whole.peaks_plan(256, Peaks::top(5));
+    let mut scratch = vec![0; plan.scratch_bytes()];
+    let found = plan.run(&samples, &mut scratch).unwrap();
+    let (all, two, copy) = (found.to_heapless::<5>(), found.to_heapless::<2>(), found.to_vec());
+    drop(scratch);
+    assert!(copy.len() == 3 && all[..] == copy && two[..] == copy[..2]);
+}
