@@ -14,6 +14,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let len: u32 = env::var("LEN").map_or(Ok(4096), |len| len.parse())?;
     // It is symmetric, so half will do.
     let weights = (0..len / 2).map(|t| (PI * (f64::from(t) + 0.5) / f64::from(len)).sin().powi(2) as f32);
-    fs::write(PathBuf::from(env::var("OUT_DIR")?).join("hann.rs"), format!("{:?}", weights.collect::<Vec<_>>()))?;
+    fs::write(
+        PathBuf::from(env::var("OUT_DIR")?).join("hann.rs"),
+        format!("{:?}", weights.collect::<Vec<_>>()),
+    )?;
     Ok(())
 }

@@ -8,6 +8,7 @@ use crate::Error;
 /// An interface through which GPUs are driven. It prints as the name of its cargo feature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Api {
     /// NVIDIA's own.
     Cuda,
@@ -40,6 +41,7 @@ impl fmt::Display for Api {
 /// What a job ran on. It prints as, and parses from, an id: `cpu`, or `cuda:1` and the like.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Device {
     /// The processor that the program runs on.
     Cpu,
@@ -99,6 +101,7 @@ impl FromStr for Device {
 
 /// A set of single devices. It prints as their ids, parted by commas.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct DeviceSet {
     cpu: bool,
     gpus: [u16; Api::ALL.len()],
@@ -156,6 +159,7 @@ impl fmt::Debug for DeviceSet {
 /// Why a GPU could not be opened, or could not do a job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Fault {
     /// The program was built without the back end's feature.
     FeatureOff,

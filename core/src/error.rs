@@ -5,6 +5,7 @@ use core::fmt;
 /// Why a plan could not be made or run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Error {
     /// The input has no samples.
     Empty,

@@ -7,6 +7,7 @@ use crate::Device;
 
 /// The bins or peaks that a run found, strongest first. It dereferences to a slice of them.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Found<List> {
     /// The bins or peaks.
     pub list: List,
@@ -17,6 +18,7 @@ pub struct Found<List> {
 /// How a result was made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Report {
     /// The device that did the work.
     pub device: Device,
@@ -35,6 +37,7 @@ pub struct Report {
 /// What a result rests on.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Evidence {
     /// Every sample was read, and nothing that was left out could have won.
     Exact,

@@ -24,6 +24,7 @@ pub trait SampleSource {
 
 /// Why a job on a [`SampleSource`] failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum SourceError<E> {
     /// The source could not be read.
     Read(E),

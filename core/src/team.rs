@@ -29,6 +29,7 @@ unsafe impl Team for OneThread {
     }
 
     fn run(&self, tasks: usize, scratch: &mut [u8], part_bytes: usize, task: &Task<'_>) {
+        let part_bytes = part_bytes.min(scratch.len());
         for index in 0..tasks {
             task(index, &mut scratch[..part_bytes]);
         }

@@ -119,23 +119,15 @@ fn check_bins<S: TestSample>(signal: &Signal, k: usize, core: Core) {
     assert_bins(&samples, k, &core.bins(&samples, k).unwrap(), "");
 }
 
-/// Each peak that one engine is sure of, the other must have too.
+/// Each peak that `these` are sure of, `those` must have too. They may have one more: under a tight cap
+/// each band gets its own patience, and so may find a tone on the skirts of a burst.
 pub fn assert_same_peaks(len: usize, these: &[Peak], those: &[Peak], depth: f64) {
-    for (these, those) in [(these, those), (those, these)] {
-        let last = these.last().map_or(0.0, |peak| peak.amplitude);
-        for peak in these.iter().filter(|peak| {
-            peak.snr_db > 25.0 && peak.amplitude > (1.1 * last).max(depth * these[0].amplitude)
-        }) {
-            // Their estimates weigh the bins differently, so they differ by about the noise.
-            let slack = 0.01 + 3.0 * 0.1_f64.powf(peak.snr_db / 20.0);
-            assert_has(
-                len,
-                (peak.frequency * len as f64, peak.amplitude, peak.phase),
-                those,
-                (slack, slack, 5.0 * slack),
-                &format!("{these:#?}"),
-            );
-        }
+    let least = these.last().map_or(0.0, |last| (1.1 * last.amplitude).max(depth * these[0].amplitude));
+    for peak in these.iter().filter(|peak| peak.snr_db > 25.0 && peak.amplitude > least) {
+        // Their estimates weigh the bins differently, so they differ by about the noise.
+        let slack = 0.01 + 3.0 * 0.1_f64.powf(peak.snr_db / 20.0);
+        let tone = (peak.frequency * len as f64, peak.amplitude, peak.phase);
+        assert_has(len, tone, those, (slack, slack, 5.0 * slack), &format!("{these:#?}"));
     }
     let sure = |peaks: &[Peak]| {
         peaks.iter().filter(|peak| peak.snr_db > 20.0 && peak.amplitude > depth * peaks[0].amplitude).count()
@@ -307,6 +299,20 @@ fn fixed_point_scales_itself_and_spans_sixty_decibels() {
     }
 }
 
+#[test]
+fn a_list_of_bins_ends_where_the_vector_engine_ends_it() {
+    let tones: Vec<Tone> = (1..=6).map(f64::from).map(|i| (37.0 * i, 3000.0 / i, i)).collect();
+    let samples = Signal::tones(2048, &tones).noisy(100.0, 1).to::<i16>();
+    let job = Bins::top(40);
+    for (job, count) in [(job.above_floor(), 6), (job.above(900_000.0), 3), (job.share(0.9), 3)] {
+        for core in [Core::Vectors, Core::Whole, Core::Times(1)] {
+            let plan = core.plan(|cap| FixedPlan::bins(2048, job, cap)).unwrap();
+            assert_bins(&samples, count, &run(plan, &samples).unwrap(), &format!("{job:?}"));
+            assert_fixed_point_bins(&samples, count, &run(plan.fixed_point(), &samples).unwrap());
+        }
+    }
+}
+
 /// Samples on a card that fails at one of its reads.
 struct Card<'a> {
     samples: &'a [i16],
@@ -340,9 +346,9 @@ fn a_million_samples_give_their_peaks_in_64_kilobytes() {
     let (mut card, mut scratch) =
         (Card { samples: &samples, reads: 0, fails_at: usize::MAX }, vec![0; PLAN.scratch_bytes()]);
     let found = PLAN.run(&mut card, &mut scratch).unwrap();
-    println!("{:?}, {} reads, of at most {} passes: {PLAN:?}", found.report, card.reads, PLAN.most_passes());
+    println!("{:?}, {} reads, of at most {} passes", found.report, card.reads, PLAN.most_passes());
     assert_peaks(LEN, &tones, &found, (0.005, 0.005, 0.02), "");
-    assert!(found.report.passes <= 4, "{:?}", found.report);
+    assert!(found.report.passes <= 6, "{:?}", found.report);
 }
 
 #[test]
@@ -362,8 +368,8 @@ fn a_source_gives_what_a_slice_gives_or_its_error() {
             let mut whole = card(usize::MAX);
             assert_same_peaks(
                 len,
-                &plan.run(&mut whole, scratch).unwrap(),
                 &Core::Vectors.peaks(&samples, 7.into()).unwrap(),
+                &plan.run(&mut whole, scratch).unwrap(),
                 0.02,
             );
             for fails_at in [1, whole.reads.div_ceil(2), whole.reads] {

@@ -10,4 +10,5 @@ mod peak_rules;
 mod properties;
 mod recordings;
 mod rigs;
+mod ring;
 mod signals;

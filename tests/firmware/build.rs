@@ -7,7 +7,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Ok(());
     }
     let path = format!("../../examples/firmware/memory/{}.x", env::var("TARGET")?);
-    let map = fs::read_to_string(&path)?.replace("256K", "1M").replace("= 16K", "= 1M").replace("= 64K", "= 1M");
+    let map =
+        fs::read_to_string(&path)?.replace("256K", "1M").replace("= 16K", "= 1M").replace("= 64K", "= 1M");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("memory.x"), map)?;
     println!("cargo::rerun-if-changed={path}");

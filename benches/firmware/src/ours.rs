@@ -14,7 +14,10 @@ const PLAN: FixedPlan<i16, Peaks> = const_plan!(FixedPlan::peaks(LEN, JOB_OF_PEA
 
 /// Measures a job that gives peaks in `BYTES` of scratch.
 #[inline(always)]
-fn peaks<const BYTES: usize>(report: Report<'_>, job: impl Fn(&mut [u8]) -> Option<Found<&[Peak]>>) -> Outcome {
+fn peaks<const BYTES: usize>(
+    report: Report<'_>,
+    job: impl Fn(&mut [u8]) -> Option<Found<&[Peak]>>,
+) -> Outcome {
     let (mut scratch, mut found) = (Scratch::<BYTES>::new(), None);
     let mut lent = Some(&mut *scratch);
     let cost = measure(&mut || found = lent.take().and_then(&job));
@@ -65,7 +68,13 @@ pub fn stats(samples: &[i16; LEN], report: Report<'_>) -> Outcome {
     let mut found = None;
     let cost = measure(&mut || found = Reducer::new().all(samples, AllStats).ok());
     let Some(found) = found else { exit(1) };
-    report[..5].copy_from_slice(&[found.mean as f32, found.std_dev as f32, found.rms as f32, found.argmin as f32, found.argmax as f32]);
+    report[..5].copy_from_slice(&[
+        found.mean as f32,
+        found.std_dev as f32,
+        found.rms as f32,
+        found.argmin as f32,
+        found.argmax as f32,
+    ]);
     Outcome { cost, buffer_bytes: 0, passes: 1 }
 }
 
@@ -73,6 +82,12 @@ pub fn float_stats(samples: &[i16; LEN], report: Report<'_>) -> Outcome {
     let (samples, mut found) = (samples.map(f32::from), None);
     let cost = measure(&mut || found = Reducer::new().all(black_box(&samples), AllStats).ok());
     let Some(found) = found else { exit(1) };
-    report[..5].copy_from_slice(&[found.mean, found.std_dev, found.rms, found.argmin as f32, found.argmax as f32]);
+    report[..5].copy_from_slice(&[
+        found.mean,
+        found.std_dev,
+        found.rms,
+        found.argmin as f32,
+        found.argmax as f32,
+    ]);
     Outcome { cost, buffer_bytes: 0, passes: 1 }
 }

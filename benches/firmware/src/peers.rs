@@ -45,7 +45,12 @@ unsafe extern "C" {
 type Instance = MaybeUninit<[usize; 8]>;
 
 #[inline(always)]
-fn load<W: Copy, T>(samples: &[i16; LEN], window: &[W; HALF], out: &mut [T; LEN], weigh: impl Fn(i32, W) -> T) {
+fn load<W: Copy, T>(
+    samples: &[i16; LEN],
+    window: &[W; HALF],
+    out: &mut [T; LEN],
+    weigh: impl Fn(i32, W) -> T,
+) {
     let mean = samples.iter().map(|&sample| i32::from(sample)).sum::<i32>() / LEN as i32;
     for (t, &weight) in window.iter().enumerate() {
         for t in [t, LEN - 1 - t] {
@@ -78,14 +83,15 @@ fn maxima<P: Copy + PartialOrd + Default>(power: impl Fn(usize) -> P) -> [(P, us
 fn read_peaks(bins: &[Complex32], report: Report<'_>) {
     let bins = &bins[..HALF];
     // A rough root, and one of Newton's steps.
-let size = |bin: usize| {
-let (power, rough) = (bins[bin].norm_sqr(), micromath::F32Ext::sqrt(bins[bin].norm_sqr()));
-0.5 * (rough + power / rough)
-};
-for (pair, (_, bin)) in report.as_chunks_mut().0.iter_mut().zip(maxima(|bin| bins[bin].norm_sqr())) {
+    let size = |bin: usize| {
+        let (power, rough) = (bins[bin].norm_sqr(), micromath::F32Ext::sqrt(bins[bin].norm_sqr()));
+        0.5 * (rough + power / rough)
+    };
+    for (pair, (_, bin)) in report.as_chunks_mut().0.iter_mut().zip(maxima(|bin| bins[bin].norm_sqr())) {
         let (below, middle, above) = (size(bin - 1), size(bin), size(bin + 1));
         let offset = 2.0 * (above - below) / (below + 2.0 * middle + above);
-        *pair = [(bin as f32 + offset) / LEN as f32, middle * (1.0 + 0.7 * offset * offset) * (4.0 / LEN as f32)];
+        *pair =
+            [(bin as f32 + offset) / LEN as f32, middle * (1.0 + 0.7 * offset * offset) * (4.0 / LEN as f32)];
     }
 }
 
@@ -131,7 +137,9 @@ pub fn cmsis_q15(samples: &[i16; LEN], report: Report<'_>) -> Outcome {
     let cost = unsafe {
         arm_rfft_init_1024_q15(instance, 0, 1);
         measure(&mut || {
-            load(samples, &HANN_Q15, &mut buffer, |sample, weight| ((sample * i32::from(weight)) >> 15) as i16);
+            load(samples, &HANN_Q15, &mut buffer, |sample, weight| {
+                ((sample * i32::from(weight)) >> 15) as i16
+            });
             arm_rfft_q15(instance, buffer.as_mut_ptr(), bins.as_mut_ptr().cast());
             let power = |bin: usize| bins[bin].map(|part| i32::from(part).pow(2) as u32).iter().sum::<u32>();
             for (peak, (_, bin)) in peaks.iter_mut().zip(maxima(power)) {
@@ -142,7 +150,11 @@ pub fn cmsis_q15(samples: &[i16; LEN], report: Report<'_>) -> Outcome {
         })
     };
     // Whole numbers as floats, with no library code that would count as the job's.
-    let float = |value: i32, twos: u32| (value as u32).checked_ilog2().map_or(0, |top| ((126 + top - twos) << 23) + ((value as u32) << (23 - top)));
+    let float = |value: i32, twos: u32| {
+        (value as u32)
+            .checked_ilog2()
+            .map_or(0, |top| ((126 + top - twos) << 23) + ((value as u32) << (23 - top)))
+    };
     for (pair, [position, amplitude]) in report.as_chunks_mut().0.iter_mut().zip(peaks) {
         *pair = [float(position, 18), float(amplitude, 0)].map(f32::from_bits);
     }
@@ -154,7 +166,8 @@ macro_rules! stats {
         /// The five calls from which every one of Spectile's statistics follows.
         pub fn $name(samples: &[i16; LEN], report: Report<'_>) -> Outcome {
             let (samples, len) = (samples.map(<$type>::from), LEN as u32);
-            let ([mut mean, mut deviation, mut rms, mut min, mut max], [mut argmin, mut argmax]) = ([<$type>::default(); 5], [0; 2]);
+            let ([mut mean, mut deviation, mut rms, mut min, mut max], [mut argmin, mut argmax]) =
+                ([<$type>::default(); 5], [0; 2]);
             // SAFETY: there are `len` samples.
             let cost = measure(&mut || unsafe {
                 $mean(samples.as_ptr(), len, &mut mean);
@@ -163,7 +176,13 @@ macro_rules! stats {
                 $min(samples.as_ptr(), len, &mut min, &mut argmin);
                 $max(samples.as_ptr(), len, &mut max, &mut argmax);
             });
-            report[..5].copy_from_slice(&[mean.into(), deviation.into(), rms.into(), argmin as f32, argmax as f32]);
+            report[..5].copy_from_slice(&[
+                mean.into(),
+                deviation.into(),
+                rms.into(),
+                argmin as f32,
+                argmax as f32,
+            ]);
             Outcome { cost, buffer_bytes: 0, passes: 5 }
         }
     };

@@ -90,8 +90,8 @@ impl<'a> Strongest<'a> {
     fn sorted(self, bits: usize) -> &'a mut [usize] {
         let keys = self.keys.get_mut(self.first..).unwrap_or_default();
         let is_heap = self.first == 0 && bits == usize::MAX;
-        for place in (0..if is_heap { 0 } else { keys.len() }).rev() {
-            sink_key(keys, place, keys[place] & bits);
+        for place in (0..keys.len()).rev().take_while(|_| !is_heap) {
+            sink_key(keys, place, keys.get(place).map_or(0, |key| key & bits));
         }
         sort(keys, |heap, key| sink_key(heap, 0, key));
         keys.iter_mut().for_each(|key| *key = !*key & self.place_mask);

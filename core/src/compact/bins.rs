@@ -5,13 +5,16 @@ use num_complex::Complex;
 
 use super::best::{sink, sort};
 use super::held::Part;
-use super::input::Stop;
+use super::input::{Input, Stop};
+use super::layout::Layout;
 use super::sweep::{DONE, Rows, Sweeper, mark};
 use super::word::Word;
+use crate::cut::Cut;
 use crate::peaks::standards::Units;
+use crate::real::Precision;
 use crate::scalar::{Scalar, num};
 use crate::scratch::Arena;
-use crate::{Bin, Real};
+use crate::{Bin, Real, Sample};
 
 #[inline(never)]
 fn power<T: Real, F: Scalar>(bin: &Bin<T>) -> F {
@@ -27,12 +30,12 @@ fn is_worse<T: Real, F: Scalar>(a: &Bin<T>, b: &Bin<T>) -> bool {
     first < second || (first == second && a.index > b.index)
 }
 
-/// `T` has the layout of the word's scalar.
+/// The bins of the scaled samples. `T` has the layout of the word's scalar.
 pub(super) fn search<'s, T: Real, W: Word>(
     sweeper: &mut Sweeper<'_, W>,
     units: &Units<W::Scalar>,
     mut arena: Arena<'s>,
-) -> Result<&'s [Bin<T>], Stop> {
+) -> Result<&'s mut [Bin<T>], Stop> {
     let layout = sweeper.layout;
     let list: &mut [Bin<T>] = arena.take(layout.k);
     list.fill(Bin::new(usize::MAX, bytemuck::Zeroable::zeroed()));
@@ -57,8 +60,39 @@ pub(super) fn search<'s, T: Real, W: Word>(
         }
     }
     sort(list, sink_bin::<T, W::Scalar>);
+    list.iter_mut()
+        .for_each(|bin| bin.value = cast(cast::<_, Complex<W::Scalar>>(bin.value).unscale(units.gain)));
+    Ok(list)
+}
+
+/// Ends a list of bins, which are still scaled, where `cut` says.
+pub(super) fn cut<'s, S: Sample, W: Word>(
+    cut: &Cut,
+    list: &'s mut [Bin<S::Real>],
+    input: &mut dyn Input<S>,
+    layout: &Layout,
+    scale: W::Scalar,
+) -> Result<&'s mut [Bin<S::Real>], Stop> {
+    let (scale, mut squares, mut first) = (scale.double(), 0.0, 0);
+    while cut.needs_energy() && first < layout.len {
+        let strip = input.strip(first, 1, layout.order.len)?;
+        for sample in (0..).map_while(|index| strip.get(index)) {
+            squares += (0..1 + S::COMPLEX as usize)
+                .map(|part| (scale * sample.part(part).into().wide()).squared())
+                .sum::<f64>();
+        }
+        first += layout.order.len;
+    }
+    let energy = squares * layout.len as f64;
+    let cut = Cut { least: cut.least.max(W::ROUNDING * libm::sqrt(energy) / scale), ..*cut };
+    let count = cut.apply(list, scale, energy, layout.len, S::COMPLEX);
+    Ok(list.get_mut(..count).unwrap_or_default())
+}
+
+/// Takes out the scale that the samples were given.
+pub(super) fn unscaled<T: Real, F: Scalar>(list: &mut [Bin<T>], scale: F) -> Result<&[Bin<T>], Stop> {
     for bin in &mut *list {
-        let value = cast::<_, Complex<W::Scalar>>(bin.value).unscale(units.gain).unscale(units.scale);
+        let value = cast::<_, Complex<F>>(bin.value).unscale(scale);
         if value.re.abs().max(value.im.abs()) >= num(f64::INFINITY) {
             return Err(Stop::Overflow);
         }

@@ -83,7 +83,7 @@ pub(super) fn load_plain_hann<S: Sample, W: Word>(
         });
         let place = reversed(row, len);
         // SAFETY: the first place is below `len`, and so is the second, which is even as `len` is.
-        unsafe { start_packed(sums, differences, row, [place, 2 * place & (len - 1)], elements) };
+        unsafe { start_packed(sums, differences, row, [place, (2 * place) & (len - 1)], elements) };
     }
 }
 

@@ -247,7 +247,7 @@ fn butterfly<W: Word, const RADIX: usize>(
     let mut values = legs;
     unrolled!(index < RADIX => {
         // Inputs were placed by reversing bits, so a stage of four has its middle legs swapped.
-        let leg = legs[if RADIX == 4 && index % 3 != 0 { 3 - index } else { index }];
+        let leg = legs[if RADIX == 4 && matches!(index, 1 | 2) { 3 - index } else { index }];
         let value = if index == 0 { leg } else { leg.times(W::LANE, roots[index]) };
         values[index] = halved::<W>(value, halvings);
     });

@@ -48,6 +48,7 @@ type Outcome<'s, S, J> = Result<Found<&'s [Item<S, J>]>, Stop>;
 /// A job, laid out and tied to its code.
 pub(crate) struct Program<S: Sample, J: Job, W: Word> {
     pub layout: Layout,
+    job: J,
     fft: Fft<W>,
     /// The circle of the signal's own length, without padding.
     circle: Circle,
@@ -59,16 +60,28 @@ pub(crate) struct Program<S: Sample, J: Job, W: Word> {
 }
 
 impl<S: Sample, W: Word> Program<S, Bins, W> {
-    pub const fn bins(layout: Layout) -> Self {
-        Self::new(layout, None, |program, input, arena| {
-            program.with_sweeper(input, |sweeper, units| bins::search(sweeper, units, arena))
-        })
+    pub const fn bins(layout: Layout, job: Bins) -> Self {
+        let is_cut = job.cut.needs_energy() || job.cut.least > 0.0;
+        Self::new(layout, job, None, if is_cut { Self::run_bins::<true> } else { Self::run_bins::<false> })
+    }
+
+    fn run_bins<'s, const IS_CUT: bool>(
+        &self,
+        input: &mut dyn Input<S>,
+        arena: Arena<'s>,
+    ) -> Outcome<'s, S, Bins> {
+        let Found { list: (mut list, scale), report } = self
+            .with_sweeper(input, |sweeper, units| Ok((bins::search(sweeper, units, arena)?, units.scale)))?;
+        if IS_CUT {
+            list = bins::cut::<S, W>(&self.job.cut, list, input, &self.layout, scale)?;
+        }
+        Ok(Found { list: if S::IS_SHORT { list } else { bins::unscaled(list, scale)? }, report })
     }
 }
 
 impl<S: Sample, W: Word> Program<S, Peaks, W> {
-    pub const fn peaks(layout: Layout, job: &Peaks, request: &Request) -> Self {
-        Self::new(layout, Some(Prepared::new(job, request)), |program, input, arena| {
+    pub const fn peaks(layout: Layout, job: Peaks, request: &Request) -> Self {
+        Self::new(layout, job, Some(Prepared::new(&job, request)), |program, input, arena| {
             let prepared = program.prepared.as_ref().ok_or(Stop::Unread)?;
             let found = program
                 .with_sweeper(input, |sweeper, units| peaks::search(sweeper, prepared, units, arena))?;
@@ -81,6 +94,7 @@ impl<S: Sample, W: Word> Program<S, Peaks, W> {
 impl<S: Sample, J: Job, W: Word> Program<S, J, W> {
     const fn new(
         layout: Layout,
+        job: J,
         prepared: Option<Prepared<W::Scalar>>,
         run: for<'s> fn(&Self, &mut dyn Input<S>, Arena<'s>) -> Outcome<'s, S, J>,
     ) -> Self {
@@ -92,6 +106,7 @@ impl<S: Sample, J: Job, W: Word> Program<S, J, W> {
             if W::IS_FIXED { fft::halvings(order.transform_len()) + layout.row_halvings } else { 0 };
         Self {
             layout,
+            job,
             fft: Fft::new(layout.padded, &order, layout.columns),
             circle: Circle::new(layout.len),
             gain: num(if is_plain_hann { 2.0 } else { 1.0 } / (1u64 << halvings) as f64),

@@ -39,13 +39,17 @@ impl Order {
 
     #[inline(always)]
     pub fn frequency(&self, place: usize) -> usize {
-        if self.is_packed && place % CLASSES != 0 { place + (place & !(CLASSES - 1)) } else { place }
+        if self.is_packed && !place.is_multiple_of(CLASSES) {
+            place + (place & !(CLASSES - 1))
+        } else {
+            place
+        }
     }
 
     /// The place of a frequency below the length, and whether what it holds is the mirror image.
     #[inline(always)]
     pub fn place(&self, frequency: usize) -> (usize, bool) {
-        if self.is_packed && frequency % CLASSES != 0 {
+        if self.is_packed && !frequency.is_multiple_of(CLASSES) {
             let is_mirrored = frequency & CLASSES != 0;
             let held = if is_mirrored { self.len - frequency } else { frequency };
             ((held + held % CLASSES) / 2, is_mirrored)

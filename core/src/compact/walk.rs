@@ -72,7 +72,7 @@ impl<W: Word> Reader for &Held<'_, W> {
 
     #[inline(never)]
     fn median(&mut self, samples: Range<usize>, step: usize) -> Level {
-        let (mut levels, mut sample) = (heapless::Vec::<Level, SEGMENT>::new(), samples.start);
+        let (mut levels, mut sample) = (heapless::Vec::<Level, { 2 * SEGMENT }>::new(), samples.start);
         let order = Some(self.layout.order).filter(|_| self.layout.is_whole() && self.layout.comb.shift == 0);
         while sample < samples.end {
             let at_hand = order.and_then(|order| self.values.get(order.place(sample).0));

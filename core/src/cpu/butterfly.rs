@@ -213,7 +213,7 @@ fn dft_odd<T: Real, L: Arithmetic<T>, const RADIX: usize>(lanes: L, x: &mut [Pai
         let mut odd = Pair { re: differences[1].re * sin, im: differences[1].im * sin };
         for j in 2..RADIX.div_ceil(2) {
             let step = j * q % RADIX;
-            let (cos, sin) = roots[step.min(RADIX - step)];
+            let (cos, sin) = roots[step.min(RADIX - step) % 4];
             even = even.plus_scaled(lanes, cos, sums[j]);
             odd = odd.plus_scaled(lanes, if 2 * step < RADIX { sin } else { -sin }, differences[j]);
         }

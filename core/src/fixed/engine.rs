@@ -13,6 +13,7 @@ pub(super) struct Engine<S: Sample, J: Job> {
 }
 
 #[derive(Clone, Copy, Debug)]
+#[allow(clippy::large_enum_variant, reason = "they differ only for `f64`, and there is no allocator")]
 enum Either<S: Sample, J: Job> {
     Floats(Program<S, J, <S::Real as Precision>::Word>),
     FixedPoint(Program<S, J, Q>),
@@ -20,22 +21,22 @@ enum Either<S: Sample, J: Job> {
 
 impl<S: Sample> Engine<S, Bins> {
     pub const fn in_floats(job: Bins, needs: Needs, layout: Layout) -> Self {
-        Self { program: Either::Floats(Program::bins(layout)), job, needs }
+        Self { program: Either::Floats(Program::bins(layout, job)), job, needs }
     }
 
     pub const fn in_fixed_point(self) -> Self {
-        Self { program: Either::FixedPoint(Program::bins(*self.layout())), ..self }
+        Self { program: Either::FixedPoint(Program::bins(*self.layout(), self.job)), ..self }
     }
 }
 
 impl<S: Sample> Engine<S, Peaks> {
     pub const fn in_floats(job: Peaks, needs: Needs, layout: Layout) -> Self {
-        Self { program: Either::Floats(Program::peaks(layout, &job, &needs.request)), job, needs }
+        Self { program: Either::Floats(Program::peaks(layout, job, &needs.request)), job, needs }
     }
 
     pub const fn in_fixed_point(self) -> Self {
         Self {
-            program: Either::FixedPoint(Program::peaks(*self.layout(), &self.job, &self.needs.request)),
+            program: Either::FixedPoint(Program::peaks(*self.layout(), self.job, &self.needs.request)),
             ..self
         }
     }

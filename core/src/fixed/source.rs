@@ -65,6 +65,7 @@ impl<S: Sample, J: Job> SourcePlan<S, J> {
     ///
     /// # Errors
     /// If a read fails, or as for [`FixedPlan::run`](super::FixedPlan::run).
+    #[allow(clippy::type_complexity, reason = "an alias would hide what a caller gets")]
     pub fn run<'s, X: SampleSource<Sample = S>>(
         &self,
         source: &mut X,

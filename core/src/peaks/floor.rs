@@ -76,6 +76,8 @@ pub(crate) type Level = i16;
 
 /// The level of a median that has not been asked for yet.
 pub(crate) const UNKNOWN: Level = -1;
+/// The bit of a median that marks it as taken from half the samples.
+const ROUGH: Level = 1;
 
 #[inline(always)]
 pub(crate) fn level<F: Scalar>(power: F) -> Level {
@@ -100,8 +102,14 @@ impl<R: Reader> Spectrum<'_, R> {
     }
 
     /// The mean noise power in the segment `step` past the one of `bin`.
-    /// A real spectrum is mirrored at its ends, and a complex one is a ring.
+    #[inline]
     pub(super) fn noise_beside(&mut self, bin: isize, step: isize) -> R::F {
+        self.noise_in(bin, step, false)
+    }
+
+    /// A real spectrum is mirrored at its ends, and a complex one is a ring.
+    /// If it `is_rough`, half the samples may serve.
+    fn noise_in(&mut self, bin: isize, step: isize, is_rough: bool) -> R::F {
         let (own, segments) = (self.segment_of(bin), self.comb.segments);
         let segment = match own.wrapping_add_signed(step) {
             segment if segment < segments => segment,
@@ -109,10 +117,9 @@ impl<R: Reader> Spectrum<'_, R> {
             _ => segments - 1 - own,
         };
         let Some(median) = self.medians.get_mut(segment) else { return num(0.0) };
-        if *median == UNKNOWN {
-            let samples = self.comb.samples_in(segment);
-            let is_halved = samples.len() > SEGMENT || self.standards.bars.is_noise_smooth;
-            *median = self.reader.median(samples, 1 + usize::from(is_halved));
+        if *median == UNKNOWN || (*median & ROUGH != 0 && !is_rough) {
+            *median = self.reader.median(self.comb.samples_in(segment), 1 + usize::from(is_rough))
+                | Level::from(is_rough);
         }
         let median = *median;
         self.mean_for(median)
@@ -120,9 +127,9 @@ impl<R: Reader> Spectrum<'_, R> {
 
     /// The mean noise power about a bin: the middle one of its segment's and its neighbours', so that a
     /// wide line does not count.
-    pub(crate) fn noise_around(&mut self, bin: isize) -> R::F {
-        let (before, after) = (self.noise_beside(bin, -1), self.noise_beside(bin, 1));
-        self.noise_beside(bin, 0).max(before.min(after)).min(before.max(after))
+    pub(super) fn noise_around(&mut self, bin: isize, is_rough: bool) -> R::F {
+        let (before, after) = (self.noise_in(bin, -1, is_rough), self.noise_in(bin, 1, is_rough));
+        self.noise_in(bin, 0, is_rough).max(before.min(after)).min(before.max(after))
     }
 }
 
@@ -132,12 +139,10 @@ pub(crate) fn median(levels: &mut [Level]) -> Level {
     if !HAS_VECTORS {
         return select(levels, levels.len() / 2);
     }
-    // Known lengths unroll.
-    match (<&[Level; SEGMENT]>::try_from(&*levels), <&[Level; SEGMENT / 2]>::try_from(&*levels)) {
-        (Ok(whole), _) => bisect(whole),
-        (_, Ok(half)) => bisect(half),
-        _ if levels.is_empty() => 0,
-        _ => bisect(levels),
+    match <&[Level; SEGMENT]>::try_from(&*levels) {
+        Ok(whole) => bisect(whole),
+        Err(_) if levels.is_empty() => 0,
+        Err(_) => bisect(levels),
     }
 }
 

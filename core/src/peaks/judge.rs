@@ -65,12 +65,15 @@ impl<F: Scalar, R: Reader<F = F>> Spectrum<'_, R> {
 
     /// The power that a bin needs to be worth judging, once patience is spent.
     pub(crate) fn gate(&mut self, bin: isize) -> F {
-        self.noise_around(bin) * self.standards.bars.ratio * self.lines.lobe.least_bin_share
+        // The rules ask more of a line than this, which leaves room for a cheaper floor on a small core.
+        self.noise_around(bin, F::IS_NARROW && self.standards.bars.is_noise_smooth)
+            * self.standards.bars.ratio
+            * self.lines.lobe.least_bin_share
     }
 
     /// Judges a bin that no line claims, and adds the line that it shows, if any.
     pub(crate) fn judge(&mut self, bin: isize) -> Outcome<R, Verdict> {
-        let (lobe, standards, noise) = (self.lines.lobe, self.standards, self.noise_around(bin));
+        let (lobe, standards, noise) = (self.lines.lobe, self.standards, self.noise_around(bin, false));
         let bars = standards.bars;
         let tolerance =
             (self.raw(bin)?.norm_sqr() * num(NEGLIGIBLE * NEGLIGIBLE)).max(noise * num(1e-4)).sqrt();

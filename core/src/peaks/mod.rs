@@ -36,6 +36,7 @@ use crate::{Error, Found, Real, Window};
 /// complex signal, with `t = 0` at the first sample.
 #[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Peak {
     /// In Hz, or in cycles per sample if no rate was given. It is signed for a complex signal.
     pub frequency: f64,

@@ -95,7 +95,7 @@ impl<T: Real> Reader for Opened<'_, T> {
     }
 
     fn median(&mut self, samples: Range<usize>, step: usize) -> Level {
-        let (mut copy, levels) = ([0; floor::SEGMENT], self.levels[samples].iter().step_by(step));
+        let (mut copy, levels) = ([0; 2 * floor::SEGMENT], self.levels[samples].iter().step_by(step));
         let count = copy.iter_mut().zip(levels).map(|(entry, &level)| *entry = level).count();
         floor::median(&mut copy[..count])
     }

@@ -35,7 +35,7 @@ pub(crate) trait Reader {
     /// The level of one of the comb's samples, if it is at hand.
     fn level(&self, sample: usize) -> Option<Level>;
 
-    /// The median level of every `step`th of `samples`, of those that are at hand. They are at most a segment.
+    /// The median level of every `step`th of `samples`, of those that are at hand. They are one segment.
     fn median(&mut self, samples: Range<usize>, step: usize) -> Level;
 
     /// Brings a power of this signal into the range of `f32`, and back.

@@ -96,7 +96,7 @@ impl Loops {
     #[inline]
     pub fn remove(&mut self, at: usize) -> Loop {
         let Some(&removed) = self.get(at) else { return Loop::ONCE };
-        for at in at + 1..self.len() {
+        for at in (at + 1..self.len()).take_while(|at| (1..MAX_RANK).contains(at)) {
             self.loops[at - 1] = self.loops[at];
         }
         self.depth -= 1;

@@ -215,6 +215,7 @@ fn root<R: Float<Wide = f64>>(square: f64, scale: Scale) -> R {
 /// What [`AllStats`] finds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Stats<T: Element> {
     /// The number of elements, less any NaNs that were skipped.
     pub count: usize,

@@ -13,6 +13,7 @@ use crate::{Error, Item, Job, Real};
 /// A bin or a peak, which it dereferences to, and how far off it may be.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Bounded<Item, Bound> {
     /// The bin or peak.
     pub item: Item,

@@ -52,6 +52,7 @@ pub struct OnePass<S, J> {
 
 /// Why a [`OnePass`] job gave no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum OnePassError {
     /// The window is not a few steady tones in noise, as far as the samples kept can tell.
     NotSparse,

@@ -13,6 +13,7 @@ use crate::{Error, Peak, Peaks, Real};
 /// How far off each of a sampled [`Peak`]'s fields may be. All are zero in an exact result.
 #[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct PeakBounds {
     /// In the units of the frequency.
     pub frequency: f64,

@@ -42,6 +42,13 @@ impl<T: Real> fmt::Debug for Bin<T> {
     }
 }
 
+#[cfg(feature = "defmt")]
+impl<T: defmt::Format> defmt::Format for Bin<T> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(f, "Bin {{ index: {}, re: {}, im: {} }}", self.index, self.value.re, self.value.im);
+    }
+}
+
 impl<T: Real> fmt::Display for Bin<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "bin {}: {}", self.index, self.value)

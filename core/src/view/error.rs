@@ -8,6 +8,7 @@ use crate::Error;
 /// Why a view, a partition or the shape of a reduction was refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum ShapeError {
     /// A shape has more than [`MAX_RANK`] axes.
     TooManyAxes {

@@ -10,6 +10,7 @@ pub const MAX_RANK: usize = 6;
 
 /// An axis, counted from 0 at the left of a shape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Axis(pub usize);
 
 /// The length of each axis, with no data. The element count is known to fit an `isize`.
@@ -28,6 +29,13 @@ pub struct Shape {
     dims: [usize; MAX_RANK],
     rank: usize,
     len: usize,
+}
+
+#[cfg(feature = "defmt")]
+impl defmt::Format for Shape {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        self.dims().format(f);
+    }
 }
 
 impl Shape {

@@ -18,6 +18,7 @@ use crate::{Error, Real};
 /// The window that [`crate::Peaks`] applies. It parses from, and prints as, its name in lower case.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Window {
     /// No taper: the least error in noise, and the most leakage.
     Rectangular,

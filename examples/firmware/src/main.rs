@@ -6,15 +6,15 @@
 
 mod sensor;
 
-#[cfg(target_arch = "arm")]
-use {cortex_m as _, cortex_m_rt::entry};
 use defmt::{info, warn};
 use defmt_semihosting as _;
-#[cfg(target_arch = "riscv32")]
-use {riscv as _, riscv_rt::entry};
 use sensor::{CHUNK, RATE, Sensor};
 use spectile::reduce::{AllStats, Reducer};
 use spectile::{Error, FixedPlan, Frame, Peaks, Ring, Scratch, const_plan};
+#[cfg(target_arch = "arm")]
+use {cortex_m as _, cortex_m_rt::entry};
+#[cfg(target_arch = "riscv32")]
+use {riscv as _, riscv_rt::entry};
 
 const FRAME: usize = 1024;
 const HOP: usize = FRAME / 2;
@@ -23,7 +23,8 @@ const BEARING: core::ops::Range<f64> = 165.0..180.0;
 const ALARM_COUNTS: f64 = 100.0;
 
 /// Over its cap, this would not compile.
-const FLOATS: FixedPlan<u16, Peaks> = const_plan!(FixedPlan::peaks(FRAME, Peaks::top(3).rate(RATE).min_amplitude(10.0), 6 * 1024));
+const FLOATS: FixedPlan<u16, Peaks> =
+    const_plan!(FixedPlan::peaks(FRAME, Peaks::top(3).rate(RATE).min_amplitude(10.0), 6 * 1024));
 const PLAN: FixedPlan<u16, Peaks> = if cfg!(target_abi = "eabihf") { FLOATS } else { FLOATS.fixed_point() };
 
 #[entry]
@@ -50,7 +51,12 @@ fn main() -> ! {
 
 fn inspect(frame: Frame<'_, u16>, scratch: &mut [u8]) -> Result<(), Error> {
     let stats = Reducer::new().all(frame.samples, AllStats)?;
-    info!("from sample {}: {} counts RMS, {} peak to peak", frame.start, stats.std_dev as f32, stats.max - stats.min);
+    info!(
+        "from sample {}: {} counts RMS, {} peak to peak",
+        frame.start,
+        stats.std_dev as f32,
+        stats.max - stats.min
+    );
     for peak in &PLAN.run(frame.samples, scratch)?.to_heapless::<3>() {
         let (hz, counts) = (peak.frequency as f32, peak.amplitude as f32);
         if BEARING.contains(&peak.frequency) && peak.amplitude > ALARM_COUNTS {

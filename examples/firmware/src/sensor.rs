@@ -23,10 +23,12 @@ impl Sensor {
         let lost = if self.time == 1536 { 3 * CHUNK as u32 } else { 0 };
         self.time += lost;
         for sample in chunk {
-            let tone = |hz: f32| (core::f32::consts::TAU * (hz / RATE as f32 * self.time as f32).fract()).sin();
+            let tone =
+                |hz: f32| (core::f32::consts::TAU * (hz / RATE as f32 * self.time as f32).fract()).sin();
             let bearing = if self.time > 1536 { 150.0 } else { 20.0 };
             self.noise = self.noise.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-            *sample = (2016.0 + 600.0 * tone(24.7) + 200.0 * tone(49.4) + bearing * tone(173.5)) as u16 + (self.noise >> 26) as u16;
+            *sample = (2016.0 + 600.0 * tone(24.7) + 200.0 * tone(49.4) + bearing * tone(173.5)) as u16
+                + (self.noise >> 26) as u16;
             self.time += 1;
         }
         (self.time <= 3456).then_some(lost.into())

@@ -23,7 +23,9 @@ pub struct Tracker {
 /// A tracker of `k` tones in frames that overlap by half, or null if the settings are out of range.
 #[unsafe(no_mangle)]
 pub extern "C" fn tracker_new(rate: f64, frame_len: usize, k: usize) -> Option<Box<Tracker>> {
-    let plan = FixedPlan::peaks(frame_len, Peaks::top(k).rate(rate), SCRATCH_CAP).ok().filter(|_| frame_len <= 1 << 22)?;
+    let plan = FixedPlan::peaks(frame_len, Peaks::top(k).rate(rate), SCRATCH_CAP)
+        .ok()
+        .filter(|_| frame_len <= 1 << 22)?;
     let ring = Ring::new(vec![0.0; frame_len + CHUNK], frame_len, frame_len / 2).ok()?;
     Some(Box::new(Tracker { plan, scratch: vec![0; plan.scratch_bytes()], ring, chunk: vec![0.0; CHUNK] }))
 }

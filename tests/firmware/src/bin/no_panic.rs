@@ -6,8 +6,8 @@
 
 use core::hint::black_box;
 
-use spectile::reduce::{AllStats, ArgMax, Dot, Max, Mean, Reducer, Reduction, Rms, SkipNan, StdDev, Sum};
 use spectile::reduce::Element;
+use spectile::reduce::{AllStats, ArgMax, Dot, Max, Mean, Reducer, Reduction, Rms, SkipNan, StdDev, Sum};
 use spectile::{Axis, Bins, Complex, FixedPlan, Peaks, Ring, Sample, SampleSource, SourcePlan, View, Window};
 use spectile::{Job, const_plan, heapless};
 

@@ -66,7 +66,10 @@ fn peaks<S: Sample>(request: &Request) -> Result<FixedPlan<S, spectile::Peaks>, 
     capped(request, |cap| FixedPlan::peaks(request.len as usize, request.peaks(), cap))
 }
 
-fn capped<S: Sample, J: Job>(request: &Request, plan: impl Fn(usize) -> Result<FixedPlan<S, J>, Error>) -> Result<FixedPlan<S, J>, Error> {
+fn capped<S: Sample, J: Job>(
+    request: &Request,
+    plan: impl Fn(usize) -> Result<FixedPlan<S, J>, Error>,
+) -> Result<FixedPlan<S, J>, Error> {
     let ample = plan(usize::MAX)?;
     if request.cap == 0 { Ok(ample) } else { plan(ample.least_scratch_bytes() * request.cap as usize) }
 }
@@ -99,13 +102,17 @@ where
     write(found.map_or(&[], |found| cast_slice(found.list)));
 }
 
-fn reduce<T: OrderedElement<Mean: Into<f64>> + Into<f64>>(request: &Request, memory: &mut [u64], wide: fn(T::Sum) -> f64)
-where
+fn reduce<T: OrderedElement<Mean: Into<f64>> + Into<f64>>(
+    request: &Request,
+    memory: &mut [u64],
+    wide: fn(T::Sum) -> f64,
+) where
     T::Sum: Default,
 {
     let (samples, (rows, reducer)) = (samples::<T>(request, memory).0, (request.k as usize, Reducer::new()));
     let view = View::new(samples, &[rows, samples.len() / rows]).unwrap();
-    let (mut stats, mut sums, mut places) = (None, spectile::heapless::Vec::<_, 128>::new(), spectile::heapless::Vec::<_, 128>::new());
+    let (mut stats, mut sums, mut places) =
+        (None, spectile::heapless::Vec::<_, 128>::new(), spectile::heapless::Vec::<_, 128>::new());
     let stack_bytes = stack_of(&mut || {
         stats = reducer.all(samples, AllStats).ok();
         reducer.axes_into_heapless(view, &[Axis(0)], Sum, &mut sums).unwrap();
