@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 pub use spectile_core::reduce::*;
-use spectile_core::{Axis, Error, Partition, Shape, View};
+use spectile_core::{Axis, Device, Error, Partition, Shape, View};
 
 use crate::{Cpu, Threads};
 
@@ -112,6 +112,49 @@ impl Host {
         // SAFETY: that call has set every result.
         unsafe { data.set_len(tiles.len()) };
         Ok(Tensor { shape: *tiles.counts(), data })
+    }
+}
+
+/// A result, and what made it. It dereferences to the result.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Done<T> {
+    /// The result.
+    pub value: T,
+    /// The devices that did the work, and any that failed.
+    pub device: Device,
+}
+
+impl<T> Deref for Done<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+/// Something that reduces views in the host's memory: a [`Host`], or `spectile::gpu::Devices`.
+pub trait AxesReducer {
+    /// As [`axes`].
+    ///
+    /// # Errors
+    /// As for [`axes`], and if the devices fail.
+    fn reduce_axes<T: Element, R: Reduction<T>>(
+        &self,
+        view: View<'_, T>,
+        axes: &[Axis],
+        reduction: R,
+    ) -> Result<Done<Tensor<R::Output>>, Error>;
+}
+
+impl AxesReducer for Host {
+    #[inline]
+    fn reduce_axes<T: Element, R: Reduction<T>>(
+        &self,
+        view: View<'_, T>,
+        axes: &[Axis],
+        reduction: R,
+    ) -> Result<Done<Tensor<R::Output>>, Error> {
+        Ok(Done { value: self.axes(view, axes, reduction)?, device: Device::Cpu })
     }
 }
 

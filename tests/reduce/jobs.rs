@@ -3,8 +3,8 @@
 use std::fmt::Debug;
 
 use proptest::prelude::*;
-use spectile::reduce::{Element, Host, Reduction};
-use spectile::{Axis, Error, Threads, View, levels};
+use spectile::reduce::{Element, Reduction};
+use spectile::{Axis, Error, View};
 
 /// How one axis is cut from a dense tensor, and what is done with it.
 #[derive(Clone, Debug)]
@@ -18,7 +18,7 @@ struct AxisPlan {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Grouping {
+pub enum Grouping {
     All,
     Axes,
     Tiles,
@@ -116,7 +116,7 @@ impl Job {
         groups
     }
 
-    /// The results, which must be the same on each instruction set and for each thread count.
+    /// The results, from the device under test.
     pub fn run<T: Element, R: Reduction<T, Output: Debug>>(
         &self,
         view: View<'_, T>,
@@ -125,33 +125,6 @@ impl Job {
         let reduced: Vec<_> =
             self.axes().enumerate().filter(|(_, axis)| axis.is_reduced).map(|(at, _)| Axis(at)).collect();
         let tile: Vec<_> = self.axes().map(|axis| axis.tile).collect();
-        let mut runs = hosts().map(|host| match self.grouping {
-            Grouping::All => host.all(view, reduction).map(|result| vec![result]),
-            Grouping::Axes => host.axes(view, &reduced, reduction).map(|results| results.into_vec()),
-            Grouping::Tiles => {
-                host.tiles(&view.partition(&tile)?, reduction).map(|results| results.into_vec())
-            }
-        });
-        let first = runs.next().unwrap();
-        // Debug output tells any two floats apart, and lets NaN equal NaN.
-        let text = format!("{first:?}");
-        assert!(
-            runs.all(|other| format!("{other:?}") == text),
-            "the results depend on the level or the threads"
-        );
-        first
+        crate::rig::run(view, (self.grouping, &reduced, &tile), reduction)
     }
-}
-
-/// Each instruction set, with one, two, three and seven threads in turn.
-fn hosts() -> impl Iterator<Item = Host> {
-    static POOLS: std::sync::LazyLock<[Threads; 4]> = std::sync::LazyLock::new(|| {
-        let pool = |threads| {
-            Threads::Pool(rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().into())
-        };
-        [Threads::AtMost(1), pool(7), pool(2), pool(3)]
-    });
-    levels()
-        .zip(POOLS.iter().cycle())
-        .map(|(level, threads)| spectile::Cpu::new().level(level).threads(threads.clone()).reducer())
 }

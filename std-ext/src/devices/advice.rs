@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use spectile_core::{Device, Sample};
+use spectile_core::{Device, Job, Sample};
 
 use super::{DeviceInfo, Speeds};
+use crate::Plan;
 
 /// Where a job's data is before it starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +53,11 @@ impl Workload {
         // Room to open an eighth of the buckets.
         let scratch = (values * value_bytes as f64 / 4.0) as u64;
         Self { needs_f64: value_bytes == 8, ..workload.peak_bytes(bytes.saturating_add(scratch)) }
+    }
+
+    /// The job of a plan.
+    pub fn of_plan<S: Sample, J: Job>(plan: &Plan<S, J>) -> Self {
+        Self::search::<S>(plan.signal_len())
     }
 
     /// A reduction of `len` elements of type `T`.

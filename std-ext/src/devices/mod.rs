@@ -9,3 +9,11 @@ mod speeds;
 pub use advice::{Advice, Candidate, Location, Unfit, Workload, advise};
 pub use inventory::{BackendKind, DeviceInfo, Inventory, Unavailable};
 pub use speeds::Speeds;
+
+impl crate::Cpu {
+    /// For the CPU's share of a job that is split.
+    #[doc(hidden)]
+    pub fn team(&self) -> &crate::Threads {
+        &self.threads
+    }
+}
