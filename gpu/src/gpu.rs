@@ -12,7 +12,7 @@ use spectile_std::reduce::Tensor;
 use crate::check::{self, Family};
 use crate::context::{Context, fault_of};
 use crate::driver::{self, Driver};
-use crate::fft::{self, search_all};
+use crate::fft::{self, bins_of_all, search_all};
 use crate::kind::Kind;
 use crate::reduce::{Grouping, checked, reduce_on_device};
 use crate::{Data, GpuTensor, Options, Usage};
@@ -80,19 +80,19 @@ macro_rules! calls {
 }
 
 calls! {
-    /// The `k` largest bins of a signal's DFT, as [`spectile_std::bins`] gives them.
+    /// The largest bins of a signal's DFT, as [`spectile_std::bins`] gives them.
     ///
     /// # Errors
     /// As on the CPU, and if the length has a factor above 7, the device lacks the precision, or it fails.
-    fn bins['a, S: Sample](context, signal: impl Into<Data<'a, S>>, k: usize) -> Found<Vec<Bin<S::Real>>> {
+    fn bins['a, S: Sample](context, signal: impl Into<Data<'a, S>>, job: impl Into<Bins>) -> Found<Vec<Bin<S::Real>>> {
         check::ensure(context, Family::Searches).await?;
-        Ok(search_all(context, (signal.into(), 1), Bins::top(k), Some(|bins| bins)).await?.remove(0))
+        Ok(bins_of_all(context, (signal.into(), 1), job.into()).await?.remove(0))
     }
 
     /// [`Gpu::bins`] of each row of signals × samples. An error's index counts the samples of the earlier rows.
-    fn bins_batch['a, S: Sample](context, signals: impl Into<Data<'a, S>>, k: usize) -> Vec<Found<Vec<Bin<S::Real>>>> {
+    fn bins_batch['a, S: Sample](context, signals: impl Into<Data<'a, S>>, job: impl Into<Bins>) -> Vec<Found<Vec<Bin<S::Real>>>> {
         check::ensure(context, Family::Searches).await?;
-        search_all(context, (signals.into(), 2), Bins::top(k), Some(|bins| bins)).await
+        bins_of_all(context, (signals.into(), 2), job.into()).await
     }
 
     /// A signal's strongest tones, as [`spectile_std::peaks`] gives them, at any length.

@@ -19,6 +19,7 @@ mod options;
 mod pool;
 mod readiness;
 mod reduce;
+mod sampled;
 #[cfg(any(feature = "wgpu", feature = "cuda"))]
 mod shared;
 mod tensor;

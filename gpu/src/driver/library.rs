@@ -54,10 +54,10 @@ pub(super) use functions;
 /// # Safety
 /// `text` is null, or a C string.
 pub unsafe fn string(text: *const c_char) -> String {
-    // SAFETY: the caller's promise.
     if text.is_null() {
         String::new()
     } else {
+        // SAFETY: the caller's promise.
         unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned()
     }
 }

@@ -83,9 +83,9 @@ pub fn open(index: usize, setup: Setup) -> Outcome<(Box<dyn Driver>, DeviceInfo)
     let info = describe(index, device);
     let context =
         own(context::create_context(&[device], null(), None, null_mut()), context::release_context)?;
-    // SAFETY: the context is the device's.
     let new = || {
         own(
+            // SAFETY: the context is the device's.
             unsafe { queue::create_command_queue(context.pointer(), device, 0) },
             queue::release_command_queue,
         )

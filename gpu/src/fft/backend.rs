@@ -172,7 +172,16 @@ impl<T: Real> Backend<T> for GpuBackend<'_, '_, T> {
     fn sweep(&mut self, load: Load<'_, T>, keep: &[u32], energies: Option<&mut [T]>) -> Result<(), Error> {
         (self.held, self.opened) = (keep.to_vec(), self.opened + keep.len());
         (self.expected, self.rows, self.pages) = Default::default();
-        let answer = self.ask(Question::Sweep(Loading::of(&load), keep.to_vec(), energies.is_some()))?;
+        let mut answer: Vec<T> =
+            self.ask(Question::Sweep(Loading::of(&load), keep.to_vec(), energies.is_some()))?;
+        let geometry = self.layout.geometry;
+        if let (&mut [ref mut half], 1, false) = (&mut *answer, geometry.rows, geometry.complex) {
+            // The bins of a whole real signal hold half of its energy, but for those that have no mirror image.
+            let middle = geometry.columns.is_multiple_of(2).then_some(geometry.columns / 2);
+            for place in middle.into_iter().chain([0]) {
+                *half += T::of(0.5) * self.bin(Row { bucket: 0, slot: 0 }, place)?.norm_sqr();
+            }
+        }
         energies.into_iter().for_each(|energies| energies.copy_from_slice(&answer));
         Ok(())
     }

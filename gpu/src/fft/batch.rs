@@ -1,7 +1,7 @@
 //! Searches each signal of a batch, as many at a time as fit. One signal is a batch of one.
 
 use spectile_core::backend::{Converted, Searcher, Source};
-use spectile_core::{Axis, Bin, Error, Found, Item, Job, Sample};
+use spectile_core::{Axis, Bin, Bins, Error, Found, Item, Job, Sample};
 
 use super::backend::CHEAP_BINS;
 use super::feed::{Feed, Input, Strides};
@@ -14,7 +14,8 @@ use crate::data::{Data, Operand, Place, span};
 use crate::kind::Kind;
 
 /// What a job has found in each signal.
-pub type Results<S, J> = Vec<Found<Vec<Item<S, J>>>>;
+pub type Results<S, J> = Vec<List<S, J>>;
+pub type List<S, J> = Found<Vec<Item<S, J>>>;
 
 /// Turns a list of bins into a job's results. Only `bins` has one.
 type FromBins<S, J> = fn(Vec<Bin<<S as Sample>::Real>>) -> Vec<Item<S, J>>;
@@ -67,6 +68,16 @@ pub async fn search_all<S: Sample, J: Job>(
     let strides = Strides { kind, first: data.0.first, sample, signal };
     let batch = &Batch { context, searcher, from_bins, data, strides, signals, len };
     context.within_room(|room| batch.run(room)).await
+}
+
+/// The same for `bins`, which unless it has a cut starts with a guess.
+pub async fn bins_of_all<S: Sample>(
+    context: &Context,
+    data: (Data<'_, S>, usize),
+    job: Bins,
+) -> Result<Results<S, Bins>, Error> {
+    let is_plain = job == Bins::top(Searcher::<S, _>::new(1, job)?.request().k());
+    search_all(context, data, job, is_plain.then_some(|bins| bins)).await
 }
 
 impl<S: Sample, J: Job> Batch<'_, S, J> {
@@ -139,7 +150,7 @@ impl<S: Sample, J: Job> Batch<'_, S, J> {
         &self,
         input: Input<'_>,
         opens_all: bool,
-        results: &mut [Option<Found<Vec<Item<S, J>>>>],
+        results: &mut [Option<List<S, J>>],
         room: usize,
     ) -> Result<(), Error> {
         let (context, request) = (self.context, self.searcher.request());
@@ -167,12 +178,7 @@ impl<S: Sample, J: Job> Batch<'_, S, J> {
         Ok(())
     }
 
-    async fn search(
-        &self,
-        number: usize,
-        input: Input<'_>,
-        room: usize,
-    ) -> Result<Found<Vec<Item<S, J>>>, Error> {
+    async fn search(&self, number: usize, input: Input<'_>, room: usize) -> Result<List<S, J>, Error> {
         let (Data(whole, view), len) = (self.data, self.len);
         let (offset, layout) = if whole.layout.shape().rank() == 2 {
             whole.layout.index_axis(Axis(0), number)?

@@ -16,7 +16,7 @@ mod tile;
 
 pub use backend::offer;
 use backend::{Dialogue, GpuBackend};
-pub use batch::{BAD_BATCH, after, search_all};
+pub use batch::{BAD_BATCH, List, after, bins_of_all, search_all};
 pub use feed::{Bytes, Feed, Input, Panel, Strides, gather};
 pub use layout::{Layout, check_length, tiler};
 use questions::Answerer;

@@ -198,7 +198,7 @@ impl Sweeper<'_> {
 
         // By Parseval. A pair's two rows hold twice its columns' energy, and a whole real signal has half its bins.
         let mut factor = geometry.columns as f64
-            * if layout.is_paired || geometry.bins() < geometry.columns { 0.5 } else { 1.0 };
+            * if layout.is_paired || (geometry.rows == 1 && !geometry.complex) { 0.5 } else { 1.0 };
         let (mut launch, mut judged) = (self.launch("energies"), None);
         match keep {
             Keep::Probe => factor *= layout.row_len() as f64 / (tiles * tile_width).min(panel.width) as f64,

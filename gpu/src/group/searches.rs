@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use spectile_core::backend::{Converted, Searcher, Source, signal_len};
-use spectile_core::{Axis, Bin, Bins, Error, Found, Item, Job, Peak, Peaks, Sample, Samples, View};
+use spectile_core::{Axis, Bin, Bins, Error, Found, Job, Peak, Peaks, Sample, Samples, View};
 use spectile_std::devices::Workload;
 use spectile_std::reduce::Done;
 use spectile_std::{Plan, best_level};
@@ -12,11 +12,9 @@ use super::crew::Crew;
 use super::panels::{self, Held};
 use super::{Choice, Devices, Member, Work};
 use crate::check::{self, Family};
-use crate::fft::{Feed, check_length, search_fed};
+use crate::fft::{Feed, List, check_length, search_fed};
 use crate::kind::Kind;
 use crate::{Data, Gpu, lock};
-
-type List<S, J> = Found<Vec<Item<S, J>>>;
 
 /// A job laid out for signals of one length and sample type, on some [`Devices`].
 pub struct DevicePlan<'a, S: Sample, J: Job> {
@@ -51,16 +49,16 @@ impl Devices {
         plan.crew(Work::Search, 1).map(|_| plan)
     }
 
-    /// The `k` largest bins of a signal's DFT, as [`spectile_std::bins`] gives them.
+    /// The largest bins of a signal's DFT, as [`spectile_std::bins`] gives them.
     ///
     /// # Errors
     /// As on the CPU, and if a device that was named cannot do it or every device fails.
     pub fn bins<S: Sample>(
         &self,
         samples: &(impl Samples<S> + ?Sized),
-        k: usize,
+        job: impl Into<Bins>,
     ) -> Result<Found<Vec<Bin<S::Real>>>, Error> {
-        self.spread(samples).bins(k)
+        self.spread(samples).bins(job)
     }
 
     /// A signal's strongest tones, as [`spectile_std::peaks`] gives them.
@@ -81,9 +79,10 @@ impl Devices {
     pub fn bins_batch<S: Sample>(
         &self,
         signals: View<'_, S>,
-        k: usize,
+        job: impl Into<Bins>,
     ) -> Result<Done<Vec<List<S, Bins>>>, Error> {
-        self.batch(signals, Bins::top(k), |gpu, signals| gpu.bins_batch(signals, k))
+        let job = job.into();
+        self.batch(signals, job, |gpu, signals| gpu.bins_batch(signals, job))
     }
 
     /// The same for [`Devices::peaks`].
@@ -151,8 +150,8 @@ impl Devices {
 
 impl<S: Sample> Spread<'_, S> {
     /// As [`Devices::bins`].
-    pub fn bins(&mut self, k: usize) -> Result<Found<Vec<Bin<S::Real>>>, Error> {
-        self.devices.plan(signal_len(&self.samples)?, Bins::top(k))?.run_view(self.samples, &mut self.held)
+    pub fn bins(&mut self, job: impl Into<Bins>) -> Result<Found<Vec<Bin<S::Real>>>, Error> {
+        self.devices.plan(signal_len(&self.samples)?, job.into())?.run_view(self.samples, &mut self.held)
     }
 
     /// As [`Devices::peaks`]. If it pads the signal, it cuts other panels than `bins` does.

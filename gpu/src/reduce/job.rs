@@ -105,7 +105,7 @@ impl<'a> Job<'a> {
 
     fn launch(&self, ready: &Ready<'_>, scale: Scale, output: Output<'_>) -> Result<(), Error> {
         let inputs: Vec<_> =
-            ready.inputs.iter().map(|input| input.as_ref().map_or_else(|own| own, |chunk| chunk)).collect();
+            ready.inputs.iter().map(|input| input.as_ref().map_or_else(|own| own, |&chunk| chunk)).collect();
         launch(self.context, (&self.recipe, scale), (&ready.local, &inputs), output, self.bounds.results)
     }
 

@@ -1,6 +1,6 @@
 //! One device: every way for a signal to reach it, and what a call costs.
 
-use spectile::{Axis, Bin, Complex, Error, Fault, Found, Peak, Peaks, Sample, View, Window};
+use spectile::{Axis, Bin, Bins, Complex, Error, Fault, Found, Peak, Peaks, Sample, View, Window};
 use spectile_gpu::{Gpu, Options, Usage};
 
 use crate::common::faulty::Script;
@@ -150,6 +150,24 @@ fn strided_integers_are_converted_as_they_are_read() {
         [7, 50_399].map(|at| Complex::from(f32::from(samples[at])))
     );
     assert!(gpu.gather(&tensor, &[50_400]).is_err());
+}
+
+#[test]
+fn cuts_and_the_sampled_mode_work_on_resident_data() {
+    let gpu = hobbled(need!(gpu()), Options::new(), Script::SOUND).0;
+    // The mean and the three tones have 47.8%, 47.8%, 4.3% and 0.1% of the energy.
+    let tones = [(100.0, 1.0, 0.5), (500.0, 0.3, 1.0), (777.0, 0.05, 2.0)];
+    for len in [2048, 1 << 20] {
+        let tensor =
+            gpu.upload(&Signal::tones(len, &tones).plus(|_| 0.5f64.sqrt().into()).to::<f32>()).unwrap();
+        let indices = |job| gpu.bins(&tensor, job).unwrap().iter().map(|bin| bin.index).collect::<Vec<_>>();
+        assert_eq!(indices(Bins::top(10).share(0.9)), [0, 100]);
+        assert_eq!(indices(Bins::top(10).share(0.99)), [0, 100, 500]);
+        assert_eq!(indices(Bins::top(10).above(0.02 * len as f64)), [0, 100, 500, 777]);
+        let found = gpu.sampled_bins(&tensor, 4, 1).unwrap();
+        assert!(found.iter().map(|bin| bin.index).eq([0, 100, 500, 777]), "{found:?}");
+        assert!(found.report.device == gpu.info().id && (len == 2048 || found.report.samples_read < len / 4));
+    }
 }
 
 #[test]

@@ -9,7 +9,9 @@ use crate::lock;
 
 /// What a callback has reported, and the task that waits for it.
 #[derive(Clone, Default)]
-pub struct Signal(Arc<Mutex<(Option<Outcome<()>>, Option<Waker>)>>);
+pub struct Signal(Arc<Mutex<State>>);
+
+type State = (Option<Outcome<()>>, Option<Waker>);
 
 impl Signal {
     pub fn set(&self, outcome: Outcome<()>) {

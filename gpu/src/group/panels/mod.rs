@@ -56,7 +56,7 @@ impl Cut {
         let gpus = crew.places().filter_map(|place| crew.members[place].gpu.as_ref());
         let shared_bytes = gpus.map(|gpu| tiler(&gpu.0, kind).shared_bytes).min()?;
         Some(Self::new((len, request.padded()), kind.width == 2, kind.transforms_in_double(), shared_bytes))
-            .filter(|cut| cut.units() > 1)
+            .filter(|cut| cut.geometry.rows > 1)
     }
 
     /// Panels start at even columns, so that real ones can be paired.
