@@ -33,6 +33,11 @@ impl Score {
             worst: error / bound,
         };
     }
+
+    #[track_caller]
+    pub fn assert_perfect(self) {
+        assert!(self.values > 0 && self.outside == 0 && self.wrong == 0, "{self:?}");
+    }
 }
 
 #[track_caller]

@@ -100,7 +100,11 @@ fn check<T: Value>(ours: &[spectile::Bin<T>], dense: &[(usize, Complex<T>)]) {
 }
 
 /// The time of oxifft's sparse FFT, and how many of the true bins it gives. It takes complex samples only.
-fn time_oxifft<T: Value>(values: &[T], width: usize, dense: &[(usize, Complex<T>)]) -> Option<[String; 2]> {
+pub fn time_oxifft<T: Value>(
+    values: &[T],
+    width: usize,
+    dense: &[(usize, Complex<T>)],
+) -> Option<[String; 2]> {
     if width != 2 || dense.len() > 50 {
         return None;
     }

@@ -14,6 +14,7 @@ pub struct Fftw<T> {
     library: Library,
     plan: *mut c_void,
     execute: unsafe extern "C" fn(*mut c_void),
+    execute_real: unsafe extern "C" fn(*mut c_void, *const T, *mut T),
     input: Aligned<T>,
     output: Aligned<T>,
 }
@@ -43,8 +44,9 @@ fn symbol<T, Function: Copy>(library: &Library, name: &str) -> Function {
 }
 
 impl<T: bytemuck::Pod> Fftw<T> {
-    /// Plans for `len` samples. Plans are kept beside the program, as large ones take minutes to measure.
-    pub fn new(len: usize, complex: bool) -> Self {
+    /// Plans for an array with these `dims`. Plans are kept beside the program, as large ones take minutes to measure.
+    pub fn new(dims: &[usize], complex: bool) -> Self {
+        let (len, last) = (dims.iter().product::<usize>(), dims[dims.len() - 1]);
         let name = if size_of::<T>() == 4 { "libfftw3f.so.3" } else { "libfftw3.so.3" };
         // SAFETY: FFTW runs nothing when it is loaded.
         let library = unsafe { Library::new(name) }.expect("FFTW is installed; benches/run does that");
@@ -52,24 +54,31 @@ impl<T: bytemuck::Pod> Fftw<T> {
             std::env::current_exe().expect("a program path").with_file_name(format!("{name}.wisdom"));
         let wisdom = CString::new(wisdom.into_os_string().into_encoded_bytes()).expect("a path with no NUL");
         let mut input = Aligned::new(if complex { 2 * len } else { len });
-        let mut output = Aligned::new(2 * if complex { len } else { len / 2 + 1 });
-        let (from, to, len) = (input.get().as_mut_ptr(), output.get().as_mut_ptr(), len as c_int);
+        let mut output = Aligned::new(2 * if complex { len } else { len / last * (last / 2 + 1) });
+        let (from, to) = (input.get().as_mut_ptr(), output.get().as_mut_ptr());
+        let dims: Vec<_> = dims.iter().map(|&dim| dim as c_int).collect();
+        let (rank, dims) = (dims.len() as c_int, dims.as_ptr());
 
         type File = unsafe extern "C" fn(*const c_char) -> c_int;
-        type PlanComplex<T> = unsafe extern "C" fn(c_int, *mut T, *mut T, c_int, c_uint) -> *mut c_void;
-        type PlanReal<T> = unsafe extern "C" fn(c_int, *mut T, *mut T, c_uint) -> *mut c_void;
+        type PlanComplex<T> =
+            unsafe extern "C" fn(c_int, *const c_int, *mut T, *mut T, c_int, c_uint) -> *mut c_void;
+        type PlanReal<T> = unsafe extern "C" fn(c_int, *const c_int, *mut T, *mut T, c_uint) -> *mut c_void;
         // SAFETY: the buffers have the lengths that FFTW documents, and outlive the plan.
         let plan = unsafe {
             symbol::<T, File>(&library, "import_wisdom_from_filename")(wisdom.as_ptr());
             let plan = match complex {
-                true => symbol::<T, PlanComplex<T>>(&library, "plan_dft_1d")(len, from, to, FORWARD, MEASURE),
-                false => symbol::<T, PlanReal<T>>(&library, "plan_dft_r2c_1d")(len, from, to, MEASURE),
+                true => {
+                    symbol::<T, PlanComplex<T>>(&library, "plan_dft")(rank, dims, from, to, FORWARD, MEASURE)
+                }
+                false => symbol::<T, PlanReal<T>>(&library, "plan_dft_r2c")(rank, dims, from, to, MEASURE),
             };
             symbol::<T, File>(&library, "export_wisdom_to_filename")(wisdom.as_ptr());
             plan
         };
         assert!(!plan.is_null(), "FFTW could not plan {len} samples");
-        Self { execute: symbol::<T, _>(&library, "execute"), library, plan, input, output }
+        let (execute, execute_real) =
+            (symbol::<T, _>(&library, "execute"), symbol::<T, _>(&library, "execute_dft_r2c"));
+        Self { execute, execute_real, library, plan, input, output }
     }
 
     /// The input, which a transform preserves.
@@ -80,6 +89,14 @@ impl<T: bytemuck::Pod> Fftw<T> {
     pub fn transform(&mut self) -> &[Complex<T>] {
         // SAFETY: the plan and its buffers are alive, and nothing else borrows them.
         unsafe { (self.execute)(self.plan) };
+        bytemuck::cast_slice(self.output.get())
+    }
+
+    /// Transforms real `samples` where they lie, with a plan for real ones.
+    pub fn transform_from(&mut self, samples: &[T]) -> &[Complex<T>] {
+        assert!(samples.len() == self.input.get().len() && samples.as_ptr().addr().is_multiple_of(16));
+        // SAFETY: they have the length and the alignment that FFTW planned for, and it only reads them.
+        unsafe { (self.execute_real)(self.plan, samples.as_ptr(), self.output.get().as_mut_ptr()) };
         bytemuck::cast_slice(self.output.get())
     }
 }

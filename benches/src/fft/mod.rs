@@ -1,6 +1,6 @@
 //! `benches/run fft`: `bins` and `peaks` beside a dense FFT and a top-k.
 
-mod compare;
+pub mod compare;
 pub mod fftw;
 pub mod peers;
 mod signals;

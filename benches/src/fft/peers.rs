@@ -69,7 +69,7 @@ impl<'a, T: Value> Peer<'a, T> {
 
 /// Every library's ways to transform `input`, padded to `len`, without destroying it.
 fn transforms<'a, T: Value>(input: Input<'a, T>, len: usize) -> Vec<(&'static str, Transform<'a, T>)> {
-    let mut fftw = Fftw::new(len, input.complex);
+    let mut fftw = Fftw::new(&[len], input.complex);
     input.load(fftw.input());
     let mut all: Vec<(&str, Transform<'a, T>)> = vec![(
         "FFTW",

@@ -6,7 +6,7 @@ use super::COLUMNS;
 use super::leakage::{Leakage, Pack};
 use super::listing::{Bounded, Check, Listing, SampledJob, Verdict, listed};
 use super::row::{Row, greater, real};
-use super::sampling::{Sampling, estimate};
+use super::sampling::Sampling;
 use super::tones::{Grid, Tones, sort_by};
 use crate::cut::copies;
 use crate::scratch::{Arena, room};
@@ -92,6 +92,7 @@ impl<T: Real> Strongest<'_, T> {
             let mut gap = start..edge().map_or(end, |edge| edge.clamp(start, end));
             start = gap.end;
             for is_rising in [true, false] {
+                let mut last = T::infinity();
                 while let Some(bin) = if is_rising { gap.next() } else { gap.next_back() } {
                     steps = steps.checked_sub(1)?;
                     let bin = if bin < grid.len { bin } else { bin - grid.len };
@@ -99,6 +100,10 @@ impl<T: Real> Strongest<'_, T> {
                     self.offer(bin, value);
                     if envelope < self.bar {
                         self.next = greater(self.next, envelope);
+                        break;
+                    }
+                    // Past its least, the envelope is better walked down from the other end.
+                    if core::mem::replace(&mut last, envelope) < envelope && is_rising {
                         break;
                     }
                 }
@@ -161,8 +166,7 @@ impl Listing for Bins {
         sampling.load(&check.lattice)?;
         for entry in &mut *list {
             let frequency = grid.frequency(entry.index as u64);
-            let (extra, bound) =
-                estimate(sampling.panel.correlate::<false>(frequency, grid.lead(frequency))[0]);
+            let (extra, bound) = sampling.panel.correlate::<false>(frequency, grid.lead(frequency))[0];
             entry.item.value += extra;
             entry.bound = bound.wide();
             if copies(entry.index, grid.len, grid.complex) == 1.0 && !grid.complex {

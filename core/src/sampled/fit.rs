@@ -193,7 +193,7 @@ impl<T: Real> Sampling<'_, T> {
                 break;
             }
         }
-        self.panel.measure_again();
+        self.panel.measure();
         self.survey()
     }
 }

@@ -1,6 +1,6 @@
 //! Which samples a round reads.
 
-use super::row::{Line, Row, each, real};
+use super::row::{Line, Row, each, real, whole};
 use crate::Real;
 
 /// How many columns a [`Lattice`] has.
@@ -117,8 +117,10 @@ impl Ladder {
     /// The frequency of the tone that outweighs all else in `row`, to well within a cycle in a stride.
     #[inline(always)]
     pub fn climb<T: Real>(&self, row: Row<T>) -> u64 {
-        let angles = row.angles();
-        let phase = |column: usize| ((angles[column] * T::of(65_536.0)).to_i32().unwrap_or(0) as u64) << 48;
+        // Adding this leaves a number's whole part in its lowest bits.
+        let (angles, shift) = (row.angles(), T::of(1.5) / T::epsilon());
+        let angles = whole(each(|column| angles[column] * T::of(65_536.0) + shift));
+        let phase = |column: usize| angles[column].rank() << 48;
         let (mut intercept, mut slope) = (phase(0), 0_u64);
         for column in 1..COLUMNS {
             let expected = intercept.wrapping_add(slope.wrapping_mul(self.distances[column]));

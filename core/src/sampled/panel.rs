@@ -3,10 +3,10 @@
 //! The lattice's middle row lies at the middle of `size` rows, and the rest are zero. A bucket's row holds
 //! each tone that falls in it at the tone's own amplitude, and with its phase in that middle row.
 
-use bytemuck::cast_slice_mut;
+use bytemuck::{cast_slice, cast_slice_mut};
 use num_complex::Complex;
 
-use super::row::{Line, Row, each, real};
+use super::row::{Line, Row, each, real, row_by_row};
 use super::tones::{Grid, Tone};
 use super::{COLUMNS, Gather, Lattice};
 use crate::scratch::{Arena, room};
@@ -107,6 +107,7 @@ impl<'a, T: Real> Panel<'a, T> {
                 let tile = first..read.end.min(first + COLUMNS);
                 if panel.grid.complex {
                     for (at, row) in panel.rows[tile].iter_mut().enumerate() {
+                        row_by_row();
                         let mut rest = *row;
                         for tone in 0..BATCH {
                             rest = rest - across[tone].times(down[tone].at(at));
@@ -115,6 +116,7 @@ impl<'a, T: Real> Panel<'a, T> {
                     }
                 } else {
                     for (at, line) in cast_slice_mut::<_, Line<T>>(panel.rows)[tile].iter_mut().enumerate() {
+                        row_by_row();
                         let mut rest = *line;
                         for tone in 0..BATCH {
                             let part = across[tone].times(down[tone].at(at)).re;
@@ -127,15 +129,18 @@ impl<'a, T: Real> Panel<'a, T> {
         });
     }
 
-    /// Each column's mean of the samples times the conjugate of a unit tone, which has `phase` in the middle
-    /// of the signal. If `TIMED`, also the same with each sample weighted by its time, from −½ to ½.
-    pub fn correlate<const TIMED: bool>(&mut self, frequency: u64, phase: u64) -> [Row<T>; 2] {
+    /// The mean of the samples times the conjugate of a unit tone, which has `phase` in the middle of the
+    /// signal, and its bound. If `TIMED`, also the same with each sample weighted by its time, from −½ to ½.
+    pub fn correlate<const TIMED: bool>(&mut self, frequency: u64, phase: u64) -> [(Complex<T>, T); 2] {
         vectorised!(self, panel => {
-            let (read, step) = (panel.read_rows(), frequency.wrapping_mul(panel.stride).wrapping_neg());
+            let (read, step) = (panel.read_rows(), frequency.wrapping_mul(panel.stride));
+            // The sums are turned as they go. That rounds more than fresh sines, but only what is left.
+            let down = Row::<T>::turned(|at| step.wrapping_mul((COLUMNS - 1 - at) as u64));
+            let onward = down.at(0) * down.at(COLUMNS - 2);
             let (mut sum, mut moment) = (Row::zero(), Row::zero());
             let mut time = -real::<T>(panel.height / 2);
             for first in read.clone().step_by(COLUMNS) {
-                let (down, tile) = (panel.down(step, first), first..read.end.min(first + COLUMNS));
+                (sum, moment) = (sum.times(onward), moment.times(onward));
                 macro_rules! add {
                     ($term:expr) => {{
                         let term = $term;
@@ -146,24 +151,28 @@ impl<'a, T: Real> Panel<'a, T> {
                         }
                     }};
                 }
+                let tile = first..read.end.min(first + COLUMNS);
                 if panel.grid.complex {
-                    for (at, row) in panel.rows[tile].iter().enumerate() {
+                    for (at, row) in (0..COLUMNS).zip(&panel.rows[tile]) {
                         add!(row.times(down.at(at)));
                     }
                 } else {
-                    for (at, &line) in cast_slice_mut::<_, Line<T>>(panel.rows)[tile].iter().enumerate() {
+                    for (at, &line) in (0..COLUMNS).zip(&cast_slice::<_, Line<T>>(panel.rows)[tile]) {
                         add!(Row::splat(down.at(at)).weigh(line));
                     }
                 }
             }
-            if TIMED {
-                let per_sample = real::<T>(panel.grid.len).recip();
-                let times = each(|c| real::<T>(panel.times[c] as i64) * per_sample);
-                moment = moment.scale(real::<T>(panel.stride) * per_sample) + sum.weigh(times);
-            }
+            let last = (panel.height.next_multiple_of(COLUMNS) - 1 - panel.height / 2) as u64;
+            let phase = phase.wrapping_add(step.wrapping_mul(last));
             let back = Row::turned(|c| frequency.wrapping_mul(panel.times[c]).wrapping_add(phase).wrapping_neg());
             let back = back.scale(real::<T>(panel.height).recip());
-            [sum * back, moment * back]
+            if !TIMED {
+                return [(sum * back).estimate(); 2];
+            }
+            let per_sample = real::<T>(panel.grid.len).recip();
+            let times = each(|c| real::<T>(panel.times[c] as i64) * per_sample);
+            moment = moment.scale(real::<T>(panel.stride) * per_sample) + sum.weigh(times);
+            [(sum * back).estimate(), (moment * back).estimate()]
         })
     }
 
@@ -180,15 +189,14 @@ impl<'a, T: Real> Panel<'a, T> {
             if !panel.grid.complex {
                 super::fft::unpair(&mut panel.rows[..=len]);
             }
-            let mut factor = weight.recip();
-            for bucket in 0..panel.buckets() {
-                let place = panel.place(bucket);
-                let row = panel.rows[place].scale(factor);
-                (panel.rows[place], panel.energies[bucket]) = (row, row.energy());
-                // The middle row is half the transform from the first.
-                factor = -factor;
+            // The middle row is half the transform from the first, which negates the odd buckets.
+            let (buckets, factor) = (panel.buckets(), weight.recip());
+            for (place, row) in panel.rows[..buckets].iter_mut().enumerate() {
+                row_by_row();
+                *row = row.scale(if place & (len / 2) == 0 { factor } else { -factor });
             }
         });
+        self.measure();
     }
 
     #[inline(always)]
@@ -201,6 +209,7 @@ impl<'a, T: Real> Panel<'a, T> {
             for (at, line) in
                 lines[first * width..read.end.min(first + COLUMNS) * width].iter_mut().enumerate()
             {
+                row_by_row();
                 let weight = T::of(0.5) + T::of(0.5) * cosines[(at >> (width - 1)) % COLUMNS];
                 *line = each(|c| line[c] * weight);
             }
@@ -259,9 +268,10 @@ impl<'a, T: Real> Panel<'a, T> {
         &self.energies[..self.buckets()]
     }
 
-    pub fn measure_again(&mut self) {
-        vectorised!(self, panel => for bucket in 0..panel.buckets() {
-            panel.energies[bucket] = panel.rows[panel.place(bucket)].energy();
+    pub fn measure(&mut self) {
+        vectorised!(self, panel => for place in 0..panel.buckets() {
+            // Reversing bits twice changes nothing.
+            panel.energies[panel.place(place)] = panel.rows[place].energy();
         });
     }
 

@@ -5,7 +5,7 @@ use core::fmt;
 
 use super::listing::{Bounded, Check, Listing, SampledJob, Verdict, listed};
 use super::row::{HALF_TURN, Row, TURN, greater, real};
-use super::sampling::{Sampling, estimate};
+use super::sampling::Sampling;
 use super::tones::{Grid, Tone, sort_by};
 use crate::scratch::{Arena, room};
 use crate::{Error, Peak, Peaks, Real};
@@ -63,7 +63,7 @@ impl Peaks {
     fn measure<T: Real>(&self, sampling: &mut Sampling<'_, T>, tone: Tone<T>) -> Entry {
         let grid = sampling.tones.grid;
         let [(extra, size_bound), (moment, moment_bound)] =
-            sampling.panel.correlate::<true>(tone.frequency, 0).map(estimate);
+            sampling.panel.correlate::<true>(tone.frequency, 0);
         let value = tone.value + extra;
         // A tone that is `d` bins higher leaves a moment of `value·2πi·d/12`.
         let shift = (moment * value.conj()).im / value.norm_sqr() * T::of(12.0 / TAU * TURN) / real(grid.len);

@@ -4,6 +4,7 @@
 //! A phase or a frequency is a `u64` fraction of a turn: times a sample's index, it wraps exactly.
 
 use core::f64::consts::PI;
+use core::hint::black_box;
 use core::ops::{Add, Mul, Sub};
 
 use num_complex::Complex;
@@ -11,6 +12,7 @@ use num_traits::{NumCast, ToPrimitive};
 
 use super::COLUMNS;
 use crate::Real;
+use crate::simd::HAS_VECTORS;
 
 /// A real number for each column.
 pub(super) type Line<T> = [T; COLUMNS];
@@ -64,19 +66,40 @@ pub(super) fn turns<T: Real>(phase: u64) -> T {
     }
 }
 
+/// Has `values` computed as one vector. Where only their sum is used, the compiler would take the whole
+/// calculation apart.
 #[inline(always)]
-pub(super) fn total<T: Real>(mut line: Line<T>) -> T {
-    for half in [8, 4, 2, 1] {
-        for column in 0..half {
-            line[column] += line[column + half];
-        }
+pub(super) fn whole<V: Copy>(values: V) -> V {
+    #[repr(align(64))]
+    struct Aligned<V>(V);
+
+    if !HAS_VECTORS {
+        return values;
     }
-    line[0]
+    let mut values = Aligned(values);
+    black_box(&mut values);
+    values.0
+}
+
+/// Marks a turn of a loop over rows. Each is a vector already, and gathering across them is far slower.
+#[inline(always)]
+pub(super) fn row_by_row() {
+    if HAS_VECTORS {
+        black_box(());
+    }
+}
+
+#[inline(always)]
+pub(super) fn total<T: Real>(line: Line<T>) -> T {
+    let line = whole(line);
+    let quarter = |c: usize| (line[c] + line[c + 8]) + (line[c + 4] + line[c + 12]);
+    let (a, b, c, d) = (quarter(0), quarter(1), quarter(2), quarter(3));
+    (a + c) + (b + d)
 }
 
 /// The Taylor coefficients of `cos(πx)` and of `sin(πx)`, in turn.
-const SERIES: [f64; 22] = {
-    let mut series = [1.0; 22];
+const SERIES: [f64; 24] = {
+    let mut series = [1.0; 24];
     let mut power = 1;
     while power < series.len() {
         series[power] = series[power - 1] * if power % 2 == 0 { -PI } else { PI } / power as f64;
@@ -94,15 +117,20 @@ impl<T: Real> Row<T> {
     /// `e^(iπx)`, for `|x| ≤ ½`. A small sine keeps its digits.
     #[inline(always)]
     pub fn half_turned(x: Line<T>) -> Self {
-        let terms = if size_of::<T>() == 4 { 7 } else { 11 };
         let square = each(|c| x[c] * x[c]);
-        let mut cos = [T::of(SERIES[2 * terms - 2]); COLUMNS];
-        let mut sin = [T::of(SERIES[2 * terms - 1]); COLUMNS];
-        for term in (0..terms - 1).rev() {
-            cos = each(|c| cos[c] * square[c] + T::of(SERIES[2 * term]));
-            sin = each(|c| sin[c] * square[c] + T::of(SERIES[2 * term + 1]));
+        let fourth = each(|c| square[c] * square[c]);
+        // Four short chains, for the powers of x that leave each remainder by four.
+        let last = if size_of::<T>() == 4 { 8 } else { 20 };
+        let mut chains = [[T::zero(); COLUMNS]; 4];
+        for (first, chain) in chains.iter_mut().enumerate() {
+            let last = if first < 2 && size_of::<T>() == 4 { last + 4 } else { last };
+            *chain = [T::of(SERIES[last + first]); COLUMNS];
+            for step in 1..=last / 4 {
+                *chain = each(|c| chain[c] * fourth[c] + T::of(SERIES[last + first - 4 * step]));
+            }
         }
-        Self { re: cos, im: each(|c| sin[c] * x[c]) }
+        let [a, b, c, d] = chains;
+        Self { re: each(|i| a[i] + c[i] * square[i]), im: each(|i| (b[i] + d[i] * square[i]) * x[i]) }
     }
 
     /// The point of the unit circle at each column's phase.
@@ -134,10 +162,10 @@ impl<T: Real> Row<T> {
         Self { re: self.re, im: each(|c| -self.im[c]) }
     }
 
-    /// `−i·self`.
+    /// `−i·(self − other)`.
     #[inline(always)]
-    pub fn quarter_back(self) -> Self {
-        Self { re: self.im, im: each(|c| -self.re[c]) }
+    pub fn across_from(self, other: Self) -> Self {
+        Self { re: each(|c| self.im[c] - other.im[c]), im: each(|c| other.re[c] - self.re[c]) }
     }
 
     #[inline(always)]
@@ -163,6 +191,21 @@ impl<T: Real> Row<T> {
     #[inline(always)]
     pub fn sum(self) -> Complex<T> {
         Complex::new(total(self.re), total(self.im))
+    }
+
+    /// The mean of the columns' estimates, and five of its standard errors.
+    /// With Gaussian noise the true value is farther off less than once in 10^6.
+    #[inline(always)]
+    pub fn estimate(self) -> (Complex<T>, T) {
+        let (mean, scatter) = self.scatter();
+        (mean, (scatter * T::of(25.0 / (COLUMNS - 1) as f64)).sqrt())
+    }
+
+    /// The mean of its entries, and their mean power about it.
+    #[inline(always)]
+    pub fn scatter(self) -> (Complex<T>, T) {
+        let mean = self.mean();
+        (mean, (self - Self::splat(mean)).energy())
     }
 
     #[inline(always)]

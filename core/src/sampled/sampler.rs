@@ -152,7 +152,13 @@ impl Budget {
             if !survey.is_in_range() {
                 return Ok(None);
             }
-            if survey.floor <= survey.rounding {
+            if survey.floor > survey.rounding {
+                // Enough rows to lift the strongest bucket 20 dB over the noise, and so its peers well clear.
+                let lift = T::of(100.0) * survey.floor / (survey.strongest - survey.floor);
+                let lifted =
+                    (lift.min(T::of(16.0)) * real(aligned)).to_usize().unwrap_or(0).next_power_of_two();
+                size = size.max(lifted.min(self.size / 2));
+            } else {
                 size = self.size_for(unsolved, 16);
                 let forecast = T::of(2.0) * survey.rounding.sqrt();
                 if unsolved == 0
@@ -175,31 +181,33 @@ impl Budget {
             }
             (spent, tries) = (spent + cost(size, tones), tries + 1);
             let affords = |size: usize| size <= self.size && spent + 2 * cost(size, tones) <= len / 6;
-            if !left.is_flat() && (round.gained || round.added > 0) && tries < 8 && affords(size) {
+            // A signal that shows no tone at all gets less patience.
+            let is_allowed = |&size: &usize| affords(size) && (tones > 0 || size * COLUMNS <= len / 64);
+            let deeper = [4 * size, 2 * size].into_iter().find(is_allowed);
+            // Another stride parts tones that share buckets. Only more rows help against noise.
+            let is_settled = left.is_flat() || (left.is_mostly_noise() && deeper.is_some());
+            if !is_settled && (round.gained || round.added > 0) && tries < 8 && affords(size) {
                 let roomy = self.size_for(tones, 4);
                 size = if round.added > 0 && roomy > size && affords(roomy) { roomy } else { size };
                 continue;
             }
-            // A signal that shows no tone at all gets less patience.
-            let deeper = [4 * size, 2 * size]
-                .into_iter()
-                .find(|&size| affords(size) && (tones > 0 || size * COLUMNS <= len / 64));
-            let rows = if left.is_clean() { FEWEST_ROWS } else { size };
-            let before = sampling.samples_read;
-            if tones > 0
-                && let Some(outcome) = conclude(
-                    sampling,
-                    random.scattered(len, rows),
-                    forecast(&left),
-                    deeper.is_none() || left.is_clean(),
-                )?
-            {
-                return Ok(outcome);
+            // If a check of this size would be in vain, one of twice the size may not be.
+            let (before, mut forecast) = (sampling.samples_read, forecast(&left));
+            for rows in [if left.is_clean() { FEWEST_ROWS } else { size }, 2 * size] {
+                if tones == 0 || sampling.samples_read > before || (rows > size && deeper.is_none()) {
+                    break;
+                }
+                let is_deepest = deeper.is_none() || left.is_clean();
+                if let Some(outcome) = conclude(sampling, random.scattered(len, rows), forecast, is_deepest)?
+                {
+                    return Ok(outcome);
+                }
+                forecast *= T::of(0.75);
             }
-            let was_checked = sampling.samples_read > before;
-            spent += if was_checked { cost(rows, tones) } else { 0 };
+            let checked = (sampling.samples_read - before) / COLUMNS;
+            spent += cost(checked, tones);
             match deeper {
-                Some(deeper) => (size, tries) = (if was_checked { 2 * size } else { deeper }, 0),
+                Some(deeper) => (size, tries) = (if checked > 0 { 2 * size } else { deeper }, 0),
                 None => return Ok(None),
             }
         }

@@ -1,7 +1,7 @@
 //! What every round of a search shares: the signal, the tones so far, and what is left when they are gone.
 
 use super::panel::Panel;
-use super::row::{Row, greater, real};
+use super::row::{greater, real};
 use super::tones::{Grid, Tone, Tones, sort_by};
 use super::{COLUMNS, Gather, Lattice};
 use crate::scratch::{Arena, room};
@@ -52,6 +52,11 @@ impl<T: Real> Survey<T> {
         self.strongest <= self.loud()
     }
 
+    /// Whether even the strongest bucket is hard to read for the noise in it.
+    pub(super) fn is_mostly_noise(&self) -> bool {
+        self.floor > self.rounding && self.strongest <= self.floor * T::of(20.0)
+    }
+
     /// The greatest value that a tone in what is left can have. One that falls between two buckets gives
     /// each at least 0.4 of its power, and the rest of the factor covers the luck of sixteen columns.
     pub(super) fn limit(&self) -> T {
@@ -63,13 +68,6 @@ impl<T: Real> Survey<T> {
     pub(super) fn margin(&self, height: usize) -> T {
         T::of(2.0) * self.rounding.sqrt() + T::of(4.0) * self.power.sqrt() / real(height)
     }
-}
-
-/// The mean of the columns' estimates, and five of its standard errors.
-/// With Gaussian noise the true value is farther off less than once in 10^6.
-pub(super) fn estimate<T: Real>(columns: Row<T>) -> (num_complex::Complex<T>, T) {
-    let mean = columns.mean();
-    (mean, T::of(5.0) * ((columns - Row::splat(mean)).energy() / real(COLUMNS - 1)).sqrt())
 }
 
 impl<'a, T: Real> Sampling<'a, T> {

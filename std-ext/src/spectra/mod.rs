@@ -4,6 +4,8 @@ mod axes;
 mod batch;
 mod model;
 mod nd;
+#[cfg(feature = "files")]
+mod recording;
 mod sampled;
 mod synthesis;
 

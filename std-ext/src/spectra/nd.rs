@@ -21,8 +21,6 @@ const ROWS: std::ops::RangeInclusive<usize> = 3..=1 << 16;
 /// The search for the largest bins of arrays of one shape and sample type.
 pub struct NdPlan<S: Sample> {
     shape: Shape,
-    /// The axes that are longer than one.
-    dims: Vec<usize>,
     k: usize,
     searcher: Searchers<S>,
     layout: Layout,
@@ -57,6 +55,8 @@ impl Cpu {
         let is_smooth = |rows: usize| 210_u128.pow(16).is_multiple_of(rows as u128);
         let rows =
             dims.first().copied().filter(|&rows| dims.len() > 1 && ROWS.contains(&rows) && is_smooth(rows));
+        // A real array can have a few more distinct bins than the search of a real signal has room for.
+        let rows = rows.filter(|_| S::COMPLEX || k <= len / 2);
         let (searcher, request) = match rows {
             Some(_) => Searcher::new(len, Bins::top(k))
                 .map(|searcher| (Searchers::Split(searcher), *searcher.request()))?,
@@ -90,7 +90,6 @@ impl Cpu {
             copy: Vec::new(),
             spare_bytes: resources.cap - layout.total_bytes(&request),
             shape,
-            dims,
             k,
             searcher,
             layout,
@@ -110,20 +109,8 @@ where
     /// If `view` has another shape than was planned, a sample is not finite, a result overflows, or a copy
     /// would pass the cap.
     pub fn run(&mut self, view: View<'_, S>) -> Result<Found<&[Bin<S::Real>]>, Error> {
-        let Self {
-            shape,
-            dims,
-            k,
-            searcher,
-            layout,
-            threads,
-            axes,
-            tables,
-            scratch,
-            rows,
-            copy,
-            spare_bytes,
-        } = self;
+        let Self { shape, k, searcher, layout, threads, axes, tables, scratch, rows, copy, spare_bytes } =
+            self;
         if view.shape() != shape {
             return Err(Error::BadSetting { name: "view's shape", expected: "the one that was planned" });
         }
@@ -150,7 +137,7 @@ where
         let found = team.install(|| {
             let (work, search) = { scratch }.split_at_mut(layout.scratch_bytes());
             let inner = CpuBackend::new(layout, tables, &*axes, team as &dyn Team, work)?;
-            let backend = &mut Untwiddled { inner, dims, is_real: !S::COMPLEX, rows };
+            let backend = &mut Untwiddled { inner, dims: shape.dims(), is_real: !S::COMPLEX, rows };
             match searcher {
                 Searchers::Split(searcher) => searcher.run_on(backend, &source, search),
                 Searchers::Whole(searcher) if S::COMPLEX => searcher.run_on(backend, &source, search),

@@ -2,6 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
+use fearless_simd::{Level, dispatch};
 use spectile_core::{Complex, Error};
 
 use crate::dense;
@@ -9,7 +10,7 @@ use crate::dense;
 /// Samples are made this many at a time, each block from exact phases.
 pub(super) const BLOCK: usize = 512;
 /// With more sinusoids than this, an inverse FFT is faster than summing them.
-const FEW: usize = 48;
+const FEW: usize = 200;
 
 /// `value·e^(2πi·frequency·t)`, with the frequency in cycles a sample.
 #[derive(Clone, Copy)]
@@ -80,17 +81,24 @@ pub(super) fn samples(
             Complex { re: cosines[time], im: sines[time] } = sinusoid.turn(time);
         }
     }
+    let level = Level::new();
     for first in (0..len).step_by(BLOCK) {
-        let (mut re, mut im) = ([0.0; BLOCK], [0.0; BLOCK]);
-        for ([cosines, sines], sinusoid) in tables.iter().zip(sinusoids) {
-            let start = sinusoid.value * sinusoid.turn(first);
-            for time in 0..BLOCK {
-                re[time] += start.re * cosines[time] - start.im * sines[time];
-                im[time] += start.re * sines[time] + start.im * cosines[time];
-            }
-        }
-        let block: [Complex<f64>; BLOCK] = std::array::from_fn(|time| Complex::new(re[time], im[time]));
+        let block = dispatch!(level, _simd => block_from(first, sinusoids, &tables));
         visit(first, &block[..BLOCK.min(len - first)]);
     }
     Ok(())
+}
+
+/// The samples from `first` on, given each sinusoid's cosines and sines over one block.
+#[inline(always)]
+fn block_from(first: usize, sinusoids: &[Sinusoid], tables: &[[[f64; BLOCK]; 2]]) -> [Complex<f64>; BLOCK] {
+    let (mut re, mut im) = ([0.0; BLOCK], [0.0; BLOCK]);
+    for ([cosines, sines], sinusoid) in tables.iter().zip(sinusoids) {
+        let start = sinusoid.value * sinusoid.turn(first);
+        for time in 0..BLOCK {
+            re[time] += start.re * cosines[time] - start.im * sines[time];
+            im[time] += start.re * sines[time] + start.im * cosines[time];
+        }
+    }
+    std::array::from_fn(|time| Complex::new(re[time], im[time]))
 }
