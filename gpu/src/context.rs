@@ -44,7 +44,7 @@ pub fn fault_of(id: Device, fault: Fault) -> Error {
 }
 
 /// Whether a device that has had this fault can do nothing more.
-pub fn is_fatal(fault: Fault) -> bool {
+fn is_fatal(fault: Fault) -> bool {
     matches!(fault, Fault::Lost | Fault::Hung | Fault::WrongAnswer)
 }
 
@@ -86,7 +86,10 @@ impl Context {
 
     pub fn fail(&self, failure: Failure) -> Error {
         let error = fault_of(self.info.id, failure.fault);
-        *lock(&self.failure) = Some(failure);
+        let last = &mut *lock(&self.failure);
+        if !last.as_ref().is_some_and(|last| is_fatal(last.fault)) {
+            *last = Some(failure);
+        }
         error
     }
 

@@ -65,3 +65,9 @@ fn ensure_may_block() -> Result<(), Error> {
     let refusal = Error::BadSetting { name: "GPU of a browser", expected: "an `AsyncGpu`" };
     if cfg!(target_family = "wasm") { Err(refusal) } else { Ok(()) }
 }
+
+/// The manual's examples are tests. They need a wgpu adapter.
+#[cfg(all(doctest, feature = "wgpu", feature = "cuda"))]
+#[doc = include_str!("../../docs/gpus.md")]
+#[doc = include_str!("../../docs/devices.md")]
+struct Manual;

@@ -95,9 +95,9 @@ impl Globals {
             declared.push(match (variable.space, &module.types[variable.ty].inner) {
                 (AddressSpace::Storage { access }, &TypeInner::Array { base, .. }) => {
                     let constant = if access.contains(StorageAccess::STORE) { "" } else { "const " };
-                    let pointer = format!("GLOBAL {constant}{}* RESTRICT {name}", types.name(base)?);
-                    globals.arguments.push(pointer.clone());
-                    pointer
+                    let pointer = format!("GLOBAL {constant}{}*", types.name(base)?);
+                    globals.arguments.push(format!("{pointer} RESTRICT {name}"));
+                    format!("{pointer} {name}")
                 }
                 (AddressSpace::WorkGroup, &TypeInner::Array { base, .. }) => {
                     globals.declarations += &format!("SHARED {};\n", types.declare(variable.ty, &name)?);

@@ -2,6 +2,7 @@
 
 use crate::kernels::{Launch, THREADS};
 
+const PRIMES: [usize; 4] = [2, 3, 5, 7];
 /// The longest column that a workgroup transforms.
 const MOST_ROWS: usize = 1024;
 /// Memory is read in sectors of this size, so a narrower tile would waste some.
@@ -23,12 +24,21 @@ pub struct Tiler {
 }
 
 /// The divisors of `len` up to `most` that are made of 2, 3, 5 and 7, in rising order.
-pub fn divisors(len: usize, most: usize) -> impl DoubleEndedIterator<Item = usize> + Clone {
-    (1..=most.min(len)).filter(move |&divisor| len.is_multiple_of(divisor) && is_smooth(divisor))
+fn divisors(len: usize, most: usize) -> Vec<usize> {
+    let (mut divisors, mut next) = (vec![1], 0);
+    while let Some(&divisor) = divisors.get(next) {
+        // Each is reached once, by its primes in falling order.
+        let least = PRIMES.into_iter().find(|&prime| divisor % prime == 0).unwrap_or(7);
+        let multiples = PRIMES.into_iter().filter(|&prime| prime <= least).map(|prime| divisor * prime);
+        divisors.extend(multiples.filter(|&multiple| multiple <= most && len.is_multiple_of(multiple)));
+        next += 1;
+    }
+    divisors.sort_unstable();
+    divisors
 }
 
 pub fn is_smooth(mut len: usize) -> bool {
-    for factor in [2, 3, 5, 7] {
+    for factor in PRIMES {
         while len > 0 && len.is_multiple_of(factor) {
             len /= factor;
         }
@@ -55,8 +65,8 @@ impl Tiler {
 
     /// The tile for columns of `rows`, of which there are about `columns`, unless it would be too narrow.
     pub fn tile(self, rows: usize, columns: usize) -> Option<Tile> {
-        let last = divisors(rows, if self.is_double { 9 } else { 16 }).next_back()?;
-        let mut radices = factors(rows / last, &divisors(rows, last).collect::<Vec<_>>());
+        let last = divisors(rows, if self.is_double { 9 } else { 16 }).pop()?;
+        let mut radices = factors(rows / last, &divisors(rows, last));
         radices.push(last);
         let fitting =
             (THREADS / (rows / last)).min(self.shared_bytes / ((rows + rows / last) * self.complex_bytes()));
@@ -67,7 +77,10 @@ impl Tiler {
 
     /// The lengths of column that divide `len` and have a tile, in rising order.
     pub fn lengths(self, len: usize) -> Vec<usize> {
-        divisors(len, MOST_ROWS).filter(|&rows| self.tile(rows, usize::MAX >> 1).is_some()).collect()
+        divisors(len, MOST_ROWS)
+            .into_iter()
+            .filter(|&rows| self.tile(rows, usize::MAX >> 1).is_some())
+            .collect()
     }
 
     /// The passes of a transform of `len`. Those of a short job come from a few that are quick to compile.

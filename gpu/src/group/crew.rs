@@ -1,9 +1,9 @@
 //! The devices at work on one job: who has which range, and who takes it over if one fails.
 
 use std::ops::Range;
-use std::time::Instant;
 
 use spectile_core::{Device, DeviceSet, Error};
+use web_time::Instant;
 
 use super::Member;
 use super::balance::{Effort, divide};

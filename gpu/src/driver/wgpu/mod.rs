@@ -19,7 +19,7 @@ use crate::lock;
 
 /// The room for one launch's parameters, a multiple of any alignment that a device may ask for.
 const PARAMETER_BYTES: usize = 512;
-const LAUNCHES_IN_SUBMISSION: usize = 64;
+const MOST_LAUNCHES_IN_SUBMISSION: usize = 64;
 
 /// A buffer, or the part of one that a kernel is given.
 pub struct Window {
@@ -92,7 +92,9 @@ fn buffer(device: &wgpu::Device, bytes: usize, usage: Usages) -> wgpu::Buffer {
 
 impl Wgpu {
     pub fn new(device: wgpu::Device, queue: wgpu::Queue, setup: Setup) -> Outcome<Self> {
-        let (mut state, bytes) = (State::default(), PARAMETER_BYTES * LAUNCHES_IN_SUBMISSION);
+        // The parameters take their room from the staging memory's.
+        let launches = (setup.staging_bytes / (2 * PARAMETER_BYTES)).min(MOST_LAUNCHES_IN_SUBMISSION);
+        let (mut state, bytes) = (State::default(), PARAMETER_BYTES * launches);
         let parameters = scoped(&device, &mut state, Fault::Lost, |_| {
             buffer(&device, bytes, Usages::UNIFORM | Usages::COPY_DST)
         })?;
@@ -113,6 +115,13 @@ impl Wgpu {
             state.parameters.clear();
         }
         self.queue.submit(state.encoder.take().map(wgpu::CommandEncoder::finish));
+    }
+
+    /// wgpu waits for the device when its queue is dropped.
+    fn abandon_if_hung(&self, failure: &Failure) {
+        if failure.fault == Fault::Hung {
+            std::mem::forget((self.device.clone(), self.queue.clone()));
+        }
     }
 
     async fn read_block(&self, from: &Window, offset: usize, to: &mut [u8]) -> Outcome<()> {
@@ -141,7 +150,7 @@ impl Wgpu {
         for (verdict, fault) in verdicts {
             verdict.await.map_or(Ok(()), |error| Err(failure(&error, fault)))?;
         }
-        mapped.wait(&self.device, self.setup).await?;
+        mapped.wait(&self.device, self.setup).await.inspect_err(|failure| self.abandon_if_hung(failure))?;
         self.scoped(Fault::Lost, |state| {
             let copied = readback.get_mapped_range(..len).map(|bytes| to.copy_from_slice(&bytes[..to.len()]));
             readback.unmap();
@@ -230,7 +239,10 @@ impl Driver for Wgpu {
                     earlier
                 })
             })?;
-            earlier.flatten().map_or(Ok(()), |earlier| earlier.drive(&self.device, self.setup.timeout))?;
+            earlier
+                .flatten()
+                .map_or(Ok(()), |earlier| earlier.drive(&self.device, self.setup.timeout))
+                .inspect_err(|failure| self.abandon_if_hung(failure))?;
         }
         Ok(())
     }
@@ -270,7 +282,7 @@ impl Driver for Wgpu {
             pass.set_bind_group(0, &bindings, &[]);
             pass.dispatch_workgroups(groups as u32, 1, 1);
             drop(pass);
-            if state.parameters.len() == PARAMETER_BYTES * LAUNCHES_IN_SUBMISSION {
+            if state.parameters.len() as u64 == self.parameters.size() {
                 self.submit(state);
             }
         })
