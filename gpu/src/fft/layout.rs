@@ -9,8 +9,7 @@ use crate::context::Context;
 use crate::kind::Kind;
 
 /// Kernels count samples in words.
-const MOST_LEN: usize =
-    if usize::BITS < 64 { usize::MAX } else { u32::MAX as usize + (usize::BITS >= 64) as usize };
+const MOST_LEN: u64 = 1 << 32;
 /// A sixteenth of this holds any of the small buffers.
 const LEAST_ROOM: usize = 512 << 10;
 
@@ -37,7 +36,7 @@ pub struct Layout {
 pub fn check_length(request: &Request, len: usize) -> Result<(), Error> {
     match request.padded() {
         padded if !is_smooth(padded) => Err(Error::UnsupportedLength { len }),
-        padded if padded > MOST_LEN => Err(Error::TooLong { limit: MOST_LEN }),
+        padded if padded as u64 > MOST_LEN => Err(Error::TooLong { limit: MOST_LEN as usize }),
         _ => Ok(()),
     }
 }

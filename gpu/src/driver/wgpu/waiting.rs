@@ -45,17 +45,22 @@ impl Signal {
         let (signal, device) = (self.clone(), device.clone());
         let drive =
             move || signal.drive(&device, setup.timeout).unwrap_or_else(|failure| signal.set(Err(failure)));
-        if setup.blocks
-            || cfg!(target_family = "wasm")
-            || std::thread::Builder::new().spawn(drive.clone()).is_err()
-        {
+        let is_handed_off = !setup.blocks && !cfg!(target_family = "wasm");
+        let poller = is_handed_off.then(|| std::thread::Builder::new().spawn(drive.clone()).ok()).flatten();
+        if poller.is_none() {
             drive();
         }
-        std::future::poll_fn(|context| {
+        let outcome = std::future::poll_fn(|context| {
             let state = &mut *lock(&self.0);
             state.1 = Some(context.waker().clone());
             state.0.clone().map_or(Poll::Pending, Poll::Ready)
         })
-        .await
+        .await;
+        // It is about to end. Left alone, it could be the last to hold the device, and free it as the process exits.
+        // An executor may go on with a task on the thread that woke it.
+        _ = poller
+            .filter(|poller| poller.thread().id() != std::thread::current().id())
+            .map(|poller| poller.join());
+        outcome
     }
 }
