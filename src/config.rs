@@ -22,7 +22,9 @@ use crate::{
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Config {
-    backend: Backend,
+    pub(crate) backend: Backend,
+    #[cfg(feature = "gpu")]
+    pub(crate) split: crate::gpu::Split,
     cpu: Cpu,
     loader: Loader,
 }
@@ -67,6 +69,12 @@ impl Config {
         Self { backend, ..self }
     }
 
+    /// Sets how a job is shared among several devices.
+    #[cfg(feature = "gpu")]
+    pub fn split(self, split: crate::gpu::Split) -> Self {
+        Self { split, ..self }
+    }
+
     /// Sets which threads the CPU may use.
     pub fn threads(self, threads: Threads) -> Self {
         Self { cpu: self.cpu.threads(threads), ..self }
@@ -82,7 +90,7 @@ impl Config {
         Self { loader: self.loader.verify(verify), ..self }
     }
 
-    /// As [`Loader::max_memory`].
+    /// As [`Loader::max_memory`]. Each GPU gets the same cap.
     pub fn max_memory(self, bytes: usize) -> Self {
         Self { cpu: self.cpu.max_memory(bytes), loader: self.loader.max_memory(bytes), ..self }
     }
@@ -102,12 +110,12 @@ impl Config {
         &self.cpu
     }
 
-    /// Opens its devices, for [`Recording::search_peaks`] and the like. Keep the result for many jobs.
+    /// Opens its devices, which the other calls do each time. Keep the result for many jobs.
     ///
     /// # Errors
     /// If a device that was asked for is absent.
     pub fn compute(&self) -> Result<Compute, Error> {
-        Compute::open(&self.backend, &self.cpu)
+        Compute::open(self)
     }
 
     /// As [`Loader::open`].
@@ -132,7 +140,7 @@ impl Config {
     /// If a device is absent, there is too little memory, the file cannot be read, or a check fails.
     pub fn peaks(&self, recording: &Recording, job: impl Into<Peaks>) -> Result<Found<Vec<Peak>>, FileError> {
         let compute = self.compute().map_err(|error| recording.explain(error))?;
-        recording.search_peaks(&compute, job.into())?.run(recording)
+        compute.search_peaks(recording, job.into())?.run(recording)
     }
 
     /// The largest bins of a recording's DFT. `job` is how many, or a [`Bins`] with a cut.
@@ -145,6 +153,6 @@ impl Config {
         job: impl Into<Bins>,
     ) -> Result<Found<Vec<Bin<f64>>>, FileError> {
         let compute = self.compute().map_err(|error| recording.explain(error))?;
-        recording.search_bins(&compute, job.into())?.run(recording)
+        compute.search_bins(recording, job.into())?.run(recording)
     }
 }

@@ -57,5 +57,6 @@ pub use spectra::*;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/library.md")]
+#[doc = include_str!("../docs/files.md")]
 #[doc = include_str!("../docs/reductions.md")]
 struct Manual;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use spectile::files::Digest;
+use spectile::gpu::Split;
 use spectile::{Backend, Format, Mode, Verify, Window};
 
 #[derive(Parser)]
@@ -22,13 +23,38 @@ pub enum Command {
     Bins(BinsCommand),
     /// Sum, mean, variance, RMS and extremes: of a .npy tensor, or of each channel of a recording
     Stats(StatsCommand),
+    /// The CPU and the GPUs: what each can do, how fast it is, and which to use
+    Devices(DevicesCommand),
+}
+
+#[derive(Args)]
+pub struct DevicesCommand {
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Count {
+    Exactly(usize),
+    Auto,
+}
+
+#[derive(Args)]
+pub struct Sampling {
+    /// Read only a few of the samples. It is far quicker, but only for steady signals: a burst may be missed
+    #[arg(long)]
+    pub sampled: bool,
+    /// Chooses which samples those are
+    #[arg(long, value_name = "N", default_value_t = 0, requires = "sampled")]
+    pub seed: u64,
 }
 
 #[derive(Args)]
 pub struct PeaksCommand {
-    /// The most peaks to find
-    #[arg(short, value_name = "N", default_value_t = 10)]
-    pub k: usize,
+    /// The most peaks to find, or auto for all of them
+    #[arg(short, value_name = "N|auto", default_value = "10", value_parser = how_many)]
+    pub k: Count,
     /// Keep to these frequencies; either end may be left out
     #[arg(long, value_name = "LO:HI", value_parser = band, allow_hyphen_values = true)]
     pub band: Option<(f64, f64)>,
@@ -39,7 +65,7 @@ pub struct PeaksCommand {
     #[arg(long, value_name = "NAME", default_value_t)]
     pub window: Window,
     /// Follow the peaks over time, in frames of this many samples
-    #[arg(long, value_name = "N", value_parser = count)]
+    #[arg(long, value_name = "N", value_parser = count, conflicts_with = "sampled")]
     pub frame: Option<usize>,
     /// Start a frame every so many samples [default: the frame's length]
     #[arg(long, value_name = "N", value_parser = count, requires = "frame")]
@@ -48,14 +74,24 @@ pub struct PeaksCommand {
     #[arg(long, value_name = "OUT.svg", value_parser = svg_path)]
     pub plot: Option<PathBuf>,
     #[command(flatten)]
+    pub sampling: Sampling,
+    #[command(flatten)]
     pub common: Common,
 }
 
 #[derive(Args)]
 pub struct BinsCommand {
-    /// How many bins to find
-    #[arg(short, value_name = "N", default_value_t = 10)]
-    pub k: usize,
+    /// How many bins to find, or auto for those above the noise [default: 10]
+    #[arg(short, value_name = "N|auto", value_parser = how_many)]
+    pub k: Option<Count>,
+    /// Keep to bins of at least this magnitude
+    #[arg(long, value_name = "M", value_parser = amplitude, allow_negative_numbers = true)]
+    pub min_magnitude: Option<f64>,
+    /// Keep to the fewest bins that hold this share of the energy, such as 0.99
+    #[arg(long, value_name = "S", value_parser = share, allow_negative_numbers = true)]
+    pub share: Option<f64>,
+    #[command(flatten)]
+    pub sampling: Sampling,
     #[command(flatten)]
     pub common: Common,
 }
@@ -93,9 +129,12 @@ pub struct Common {
     /// wav, flac, npy, csv, sigmf, or a raw type: u8 s8 s16 s32 f32 f64, or the same after c for I/Q [default: from the extension]
     #[arg(long, value_name = "T")]
     pub format: Option<Format>,
-    /// Where to run: auto, cpu, all, or a list of wgpu, cuda, opencl, hip and sycl, each with an optional :INDEX
+    /// Where to run: auto, cpu, gpu, all, or a list of wgpu, cuda, opencl, hip and sycl, each with an optional :INDEX
     #[arg(long, value_name = "D", default_value = "auto")]
     pub device: Backend,
+    /// How several devices share a job: equal, memory, compute, adaptive, or weights such as 3:1
+    #[arg(long, value_name = "S", default_value = "adaptive")]
+    pub split: Split,
     /// The most CPU threads to use [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub threads: Option<u32>,
@@ -139,6 +178,19 @@ fn one_of<T: Copy + Send + Sync>(choices: &'static Choices<T>) -> impl TypedValu
         .try_map(|name| {
             choices.iter().find(|choice| choice.0 == name).map(|choice| choice.1).ok_or("no such choice")
         })
+}
+
+fn how_many(text: &str) -> Result<Count, String> {
+    match text {
+        "auto" => Ok(Count::Auto),
+        _ => text.parse().map(Count::Exactly).map_err(|_| "expected a whole number, or auto".into()),
+    }
+}
+
+fn share(text: &str) -> Result<f64, String> {
+    Some(number(text)?)
+        .filter(|&share| share > 0.0 && share <= 1.0)
+        .ok_or_else(|| "it must be above 0 and at most 1".into())
 }
 
 fn count(text: &str) -> Result<usize, String> {

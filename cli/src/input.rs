@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io;
+use std::time::Instant;
 
 use spectile::files::{Header, Progress, Stream};
 use spectile::{Compute, Config, FileError, Loader, Recording, Threads, Verify};
@@ -11,7 +12,7 @@ use crate::output::{Failure, warn};
 use crate::progress;
 
 pub struct Input<'a> {
-    common: &'a Common,
+    pub common: &'a Common,
     pub compute: Compute,
     loader: Loader,
     progress: Progress,
@@ -20,16 +21,21 @@ pub struct Input<'a> {
 }
 
 impl<'a> Input<'a> {
-    pub fn new(common: &'a Common) -> Result<Self, Failure> {
+    /// `is_sampled` says that the job reads only part of the file.
+    pub fn new(common: &'a Common, is_sampled: bool) -> Result<Self, Failure> {
         let threads = common.threads.map_or(Threads::All, |most| Threads::AtMost(most as usize));
         let mut config = Config::new().backend(common.device.clone()).threads(threads).mode(common.load);
-        config = config.verify(common.verify.unwrap_or_default());
+        config = config.split(common.split.clone()).verify(common.verify.unwrap_or_default());
         config = common.max_memory.into_iter().fold(config, Config::max_memory);
         config = common.ring.into_iter().fold(config, Config::ring_size);
-        let compute = config.compute().map_err(|error| Failure::Message(error.to_string()))?;
+        let compute = config.compute().map_err(Failure::opening)?;
 
         let progress = Progress::new();
-        let mut loader = config.loader().iq(common.iq).progress(&progress);
+        let mut loader = config
+            .loader()
+            .iq(common.iq)
+            .progress(&progress)
+            .spare_digest(is_sampled && common.verify.is_none());
         loader = common.format.into_iter().fold(loader, Loader::format);
         loader = common.checksum.clone().into_iter().fold(loader, Loader::checksum);
         if common.checksum.is_some() && common.verify == Some(Verify::Skip) {
@@ -63,6 +69,13 @@ impl<'a> Input<'a> {
 
     pub fn watch<T>(&self, doing: &str, job: impl FnOnce() -> T) -> T {
         progress::watch(&self.progress, doing, job)
+    }
+
+    /// Runs `job`, and gives its seconds, less any that went on compiling kernels.
+    pub fn time<T>(&self, job: impl FnOnce() -> Result<T, FileError>) -> Result<(T, f64), FileError> {
+        let (compiled, start) = (self.compute.compiling(), Instant::now());
+        let value = job()?;
+        Ok((value, (start.elapsed() + compiled).saturating_sub(self.compute.compiling()).as_secs_f64()))
     }
 
     /// Reads the header, and lets `rest` read on.

@@ -1,6 +1,7 @@
 //! The `spectile` program: parsing and printing only.
 
 mod args;
+mod devices;
 mod input;
 mod output;
 mod plot;
@@ -27,6 +28,7 @@ fn main() -> ExitCode {
         },
         Command::Bins(command) => spectrum::bins(&command, out),
         Command::Stats(command) => stats::stats(&command, out),
+        Command::Devices(command) => devices::devices(&command, out),
     };
     // What was printed before a failure comes out before its message.
     match outcome.and(out.flush().map_err(Failure::from)) {
@@ -34,6 +36,10 @@ fn main() -> ExitCode {
         Err(Failure::Message(message)) => {
             output::say("error", message);
             ExitCode::FAILURE
+        }
+        Err(Failure::Usage(message)) => {
+            output::say("error", message);
+            ExitCode::from(2)
         }
     }
 }

@@ -3,11 +3,13 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use spectile::FileError;
+use spectile::{Device, Error, FileError};
 
 pub enum Failure {
     /// Bad input or a failed device, as the user will read it.
     Message(String),
+    /// Options that do not go together.
+    Usage(String),
     /// A reader such as `head` has seen enough, which is no fault.
     ReaderLeft,
 }
@@ -31,6 +33,22 @@ impl From<FileError> for Failure {
             () if error.is_unsound() => format!("{error} (--verify skip reads it as it is)"),
             () => error.to_string(),
         })
+    }
+}
+
+impl Failure {
+    /// Devices could not be opened.
+    pub fn opening(error: Error) -> Self {
+        let Error::Gpu { api, .. } = error else { return Self::Usage(error.to_string()) };
+        let absent = spectile::gpu::discover().unavailable.into_iter().find(|absent| absent.api == api);
+        let remedy = absent.map_or("`spectile devices` lists the devices".into(), |absent| absent.remedy());
+        Self::Message(format!("{error}; {remedy}"))
+    }
+}
+
+pub fn warn_of_failures(device: Device) {
+    if !device.failed().is_empty() {
+        warn(format!("{} failed, and its share was redone", device.failed()));
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::io::Write;
-use std::time::Instant;
 
 use serde_json::json;
 use spectile::files::Stream;
@@ -10,7 +9,7 @@ use spectile::{Array, Axis, Device, Error, Figure, Shape, Summaries, Summary};
 
 use crate::args::{Common, StatsCommand};
 use crate::input::Input;
-use crate::output::Failure;
+use crate::output::{Failure, warn_of_failures};
 use crate::table::{channel_label, significant, table};
 
 const NAMES: [&str; 9] = ["count", "sum", "mean", "variance", "rms", "min", "max", "argmin", "argmax"];
@@ -25,13 +24,12 @@ struct Report<'a> {
     channel: Option<usize>,
     axes: Vec<Axis>,
     results: Summaries,
-    device: Device,
     seconds: f64,
 }
 
 pub fn stats(command: &StatsCommand, out: &mut impl Write) -> Result<(), Failure> {
     let common = &command.common;
-    let mut input = Input::new(common)?;
+    let mut input = Input::new(common, false)?;
     let mut array = input.load(Stream::into_array)?;
     input.warn_of(array.header());
     let mut axes = axes(command, &array).map_err(|error| input.failure(error))?;
@@ -41,16 +39,19 @@ pub fn stats(command: &StatsCommand, out: &mut impl Write) -> Result<(), Failure
         // Axes are those of the file. With one channel left, reducing over channels changes nothing.
         axes.retain(|&axis| axis != Axis(1));
     }
-    let start = Instant::now();
-    let results = input.watch("reducing", || array.stats(&input.compute, &axes, command.skip_nan));
-    let results = results.map_err(|error| match error.job_error() {
+    let results =
+        input.watch("reducing", || input.time(|| array.stats(&input.compute, &axes, command.skip_nan)));
+    let (results, seconds) = results.map_err(|error| match error.job_error() {
         Some(Error::OutOfMemory { .. }) => {
             Failure::Message(format!("{error} for the results; reduce more axes"))
         }
         _ => error.into(),
     })?;
-    let (device, seconds) = (input.compute.reduced_on(), start.elapsed().as_secs_f64());
-    Ok(writeln!(out, "{}", Report { common, array, channel, axes, results, device, seconds })?)
+    if results.device() == Device::Cpu && !common.device.allows_cpu() && !array.shape().is_empty() {
+        return Err(input.failure("its integers are wider than 32 bits, and only the CPU reduces those"));
+    }
+    warn_of_failures(results.device());
+    Ok(writeln!(out, "{}", Report { common, array, channel, axes, results, seconds })?)
 }
 
 impl fmt::Display for Report<'_> {
@@ -61,7 +62,12 @@ impl fmt::Display for Report<'_> {
 
 impl Report<'_> {
     fn write_json(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, r#"{{"device":{},"seconds":{}"#, json!(self.device.to_string()), json!(self.seconds))?;
+        write!(
+            f,
+            r#"{{"device":{},"seconds":{}"#,
+            json!(self.results.device().to_string()),
+            json!(self.seconds)
+        )?;
         if let Some(channel) = self.channel {
             write!(f, r#","channel":{channel}"#)?;
         }
@@ -87,7 +93,7 @@ impl Report<'_> {
     }
 
     fn write_table(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { array, channel, axes, results, device, seconds, .. } = self;
+        let Self { array, channel, axes, results, seconds, .. } = self;
         let by_channel = array.is_recording() && array.shape().rank() == 2 && *axes == [Axis(0)];
         let rows = results.iter().take(MOST_ROWS).enumerate().map(|(position, summary)| {
             let figures = figures(&summary);
@@ -118,7 +124,7 @@ impl Report<'_> {
                 channel_label(array.header(), channel)
             )),
             array.shape(),
-            device,
+            results.device(),
             1e3 * seconds,
             table(headings, rows),
         )?;

@@ -1,7 +1,6 @@
 //! `peaks --frame`: the peaks of each frame, as soon as it has arrived.
 
 use std::io::{self, IsTerminal, Write};
-use std::time::Instant;
 
 use serde_json::json;
 use spectile::files::Frames;
@@ -15,7 +14,7 @@ use crate::readout::{Readout, peak_json, write_json};
 use crate::table::line;
 
 pub fn follow(command: &PeaksCommand, len: usize, out: &mut impl Write) -> Result<(), Failure> {
-    let (mut input, hop) = (Input::new(&command.common)?, command.hop.unwrap_or(len));
+    let (mut input, hop) = (Input::new(&command.common, false)?, command.hop.unwrap_or(len));
     let (mut frames, channel) = input.load(|stream| {
         let channel = input.channel(stream.header())?;
         Ok((stream.into_frames(channel, len, hop)?, channel))
@@ -50,11 +49,10 @@ fn run(
         let frame = frame?;
         let search = match &mut planned {
             Some(search) => search,
-            None => planned.insert(frame.search_peaks(&input.compute, command.job())?),
+            None => planned.insert(input.compute.search_peaks(&frame, command.job())?),
         };
-        let start = Instant::now();
-        let found = search.run(&frame)?;
-        printer.print(out, frame.start(), &found, start.elapsed().as_secs_f64())?;
+        let (found, seconds) = input.time(|| search.run(&frame))?;
+        printer.print(out, frame.start(), &found, seconds)?;
         if command.plot.is_some() {
             tracks.add(frame.start(), &found);
         }

@@ -1,19 +1,20 @@
 //! A file's numbers as a tensor, and their statistics.
 
+use std::cell::Cell;
 use std::fmt;
 use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use spectile_core::{Axis, Error, Layout, Order, Shape, View};
+use spectile_core::{Axis, Device, DeviceSet, Error, Layout, Order, Shape, View};
 
 use super::chunks::{Placement, Total};
 use super::encoding::{Encoding, Kind, with_part};
 use super::store::{Bytes, Store};
 use super::summary::Summarised;
 use super::{FileError, Format, Header, Loader, Mode, Problem, Stream, Summaries, Summary, wide};
-use crate::reduce::{AllStats, Element, Host, Partial, Reduction, SkipNan, Tensor, Unfinished};
+use crate::reduce::{AllStats, AxesReducer, Done, Element, Partial, Reduction, SkipNan, Unfinished};
 
 /// A `.npy` tensor in its own shape and order, or a recording as samples × channels.
 ///
@@ -30,32 +31,6 @@ pub struct Array {
     store: Arc<Store>,
     /// Of the real parts, if the numbers are complex.
     placement: Placement,
-}
-
-/// A back end that an [`Array`] can be reduced on, such as a [`Host`].
-pub trait Reduce {
-    /// As [`Host::axes`].
-    ///
-    /// # Errors
-    /// The same.
-    fn axes<T: Element + Pod, R: Reduction<T>>(
-        &self,
-        view: View<'_, T>,
-        axes: &[Axis],
-        reduction: R,
-    ) -> Result<Tensor<R::Output>, Error>;
-}
-
-impl Reduce for Host {
-    #[inline]
-    fn axes<T: Element, R: Reduction<T>>(
-        &self,
-        view: View<'_, T>,
-        axes: &[Axis],
-        reduction: R,
-    ) -> Result<Tensor<R::Output>, Error> {
-        Self::axes(self, view, axes, reduction)
-    }
 }
 
 impl<T: Element + 'static, R: Reduction<T, Output: Summarised> + 'static> Total for Partial<T, R>
@@ -178,12 +153,21 @@ impl Array {
     /// The statistics over `axes`, for each index of the other axes.
     ///
     /// With `skip_nan`, a result that met only NaNs has a count of 0. It is an error for complex data.
-    pub fn stats(&self, host: &impl Reduce, axes: &[Axis], skip_nan: bool) -> Result<Summaries, FileError> {
+    /// 64-bit integers are always reduced on the CPU.
+    pub fn stats(
+        &self,
+        reducer: &impl AxesReducer,
+        axes: &[Axis],
+        skip_nan: bool,
+    ) -> Result<Summaries, FileError> {
         let (header, store) = (self.header(), &*self.store);
+        let crew = Crew::default();
         let part = |placement: &Placement, budget| {
             with_reduction!(header.encoding, skip_nan, T, reduction => match store.as_numbers::<T>() {
-                Some(numbers) => Ok(Summaries::new(host.axes(placement.view(numbers)?, axes, reduction)?)),
-                None => placement.reduce(store, axes, budget, |view: View<'_, T>| host.axes(view, axes, Unfinished(reduction))),
+                Some(numbers) => Ok(Summaries::new(crew.note(reducer.reduce_axes(placement.view(numbers)?, axes, reduction)?))),
+                None => placement.reduce(store, axes, budget, |view: View<'_, T>| {
+                    reducer.reduce_axes(view, axes, Unfinished(reduction)).map(|done| crew.note(done))
+                }),
             }, wide => match header.encoding.decoded().kind {
                 Kind::Signed => wide::of_store::<i64>(store, placement, axes, budget),
                 _ => wide::of_store::<u64>(store, placement, axes, budget),
@@ -203,7 +187,7 @@ impl Array {
                 let imaginary = Placement { first: self.placement.first + 1, ..self.placement.clone() };
                 summaries = summaries.with_imaginary(part(&imaginary, budget)?);
             }
-            Ok::<_, Problem>(summaries.in_units(header.unit))
+            Ok::<_, Problem>(summaries.in_units(header.unit).made_on(crew.device()))
         };
         both().map_err(|problem| header.error(problem))
     }
@@ -226,6 +210,26 @@ impl Array {
         let (each, blocks) =
             if is_whole { (result, 0) } else { (self.placement.bytes_each(axes, total), LEAST_BLOCKS_BYTES) };
         Ok(count.saturating_mul(each * header.width()).saturating_add(blocks))
+    }
+}
+
+/// The devices that a job's reductions used, and those that failed.
+#[derive(Default)]
+struct Crew(Cell<[DeviceSet; 2]>);
+
+impl Crew {
+    fn note<T>(&self, Done { value, device }: Done<T>) -> T {
+        let [mut used, mut failed] = self.0.get();
+        used.insert(device);
+        device.failed().iter().for_each(|device| failed.insert(device));
+        self.0.set([used, failed]);
+        value
+    }
+
+    fn device(&self) -> Device {
+        let [used, failed] = self.0.get();
+        let is_alone = used.iter().count() <= 1 && failed.is_empty();
+        if is_alone { used.iter().next().unwrap_or(Device::Cpu) } else { Device::Several { used, failed } }
     }
 }
 

@@ -54,6 +54,7 @@ pub struct Loader {
     pub(super) ring: Option<usize>,
     pub(super) format: Option<Format>,
     pub(super) iq: bool,
+    pub(super) spares_digest: bool,
     pub(super) checksum: Option<Digest>,
     pub(super) progress: Progress,
 }
@@ -98,6 +99,11 @@ impl Loader {
     /// Expects the file, or a SigMF recording's dataset, to have this digest.
     pub fn checksum(self, digest: Digest) -> Self {
         Self { checksum: Some(digest), ..self }
+    }
+
+    /// Whether to leave a SigMF dataset's own digest unchecked, so that a job may read only part of it.
+    pub fn spare_digest(self, spares_digest: bool) -> Self {
+        Self { spares_digest, ..self }
     }
 
     /// Counts the bytes that are read in `progress`, which another thread may watch.

@@ -28,7 +28,7 @@ mod wide;
 use std::io::Read;
 use std::path::Path;
 
-pub use array::{Array, Reduce};
+pub use array::Array;
 pub use channel::{Channel, Visitor};
 pub use digest::Digest;
 pub use envelope::Envelope;

@@ -157,7 +157,7 @@ impl<'a> Stream<'a> {
         let (size, block) = (region.as_ref().map(|region| region.len), loader.block_bytes());
         loader.progress.begin(size.unwrap_or(0));
         #[cfg(feature = "sigmf")]
-        if let Known::Header(header) = &known {
+        if let (Known::Header(header), false) = (&known, loader.spares_digest) {
             checks.extend(check(&header.digest, "its metadata says"));
         }
         let mut tap = Tap::new(reader, checks, loader.progress.clone(), block);

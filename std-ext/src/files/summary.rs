@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use spectile_core::{Complex, Shape};
+use spectile_core::{Complex, Device, Shape};
 
 use crate::reduce::{OrderedElement, Stats, Tensor};
 
@@ -43,6 +43,7 @@ pub struct Summary {
 /// The results stay in the file's own type, which takes far less memory, until one is asked for.
 pub struct Summaries {
     shape: Shape,
+    device: Device,
     at: Box<dyn Fn(usize) -> Summary + Send + Sync>,
 }
 
@@ -52,7 +53,7 @@ impl Summaries {
     }
 
     pub(super) fn from_fn(shape: Shape, at: impl Fn(usize) -> Summary + Send + Sync + 'static) -> Self {
-        Self { shape, at: Box::new(at) }
+        Self { shape, device: Device::Cpu, at: Box::new(at) }
     }
 
     /// The same with `unit` reported as 1, if there is one.
@@ -64,6 +65,15 @@ impl Summaries {
     /// The summaries of complex numbers, from those of their two parts.
     pub(super) fn with_imaginary(self, im: Self) -> Self {
         Self::from_fn(self.shape, move |position| (self.at)(position).with_imaginary(&(im.at)(position)))
+    }
+
+    pub(super) fn made_on(self, device: Device) -> Self {
+        Self { device, ..self }
+    }
+
+    /// The devices that did the work.
+    pub fn device(&self) -> Device {
+        self.device
     }
 
     /// The length of each axis that was kept.

@@ -99,15 +99,13 @@ impl<R: Read> Lines<R> {
 /// Splits lines at one separator.
 pub(super) struct Splitter {
     pub separator: u8,
-    quoted: Reader,
+    /// Made when a quote is first met.
+    quoted: Option<Reader>,
 }
 
 impl Splitter {
     pub fn new(separator: u8) -> Self {
-        Self {
-            separator,
-            quoted: ReaderBuilder::new().delimiter(separator).terminator(Terminator::Any(0)).build(),
-        }
+        Self { separator, quoted: None }
     }
 
     /// A line's cells, without their quotes and the spaces around them.
@@ -126,10 +124,12 @@ impl Splitter {
             line.split(|&byte| byte == self.separator).for_each(push);
             return cells;
         }
-        self.quoted.reset();
+        let make = || ReaderBuilder::new().delimiter(self.separator).terminator(Terminator::Any(0)).build();
+        let quoted = self.quoted.get_or_insert_with(make);
+        quoted.reset();
         let (mut rest, mut cell, mut len) = (&line[..], vec![0; line.len()], 0);
         loop {
-            let (result, read, written) = self.quoted.read_field(rest, &mut cell[len..]);
+            let (result, read, written) = quoted.read_field(rest, &mut cell[len..]);
             (rest, len) = (&rest[read..], len + written);
             match result {
                 ReadFieldResult::InputEmpty => {}

@@ -17,6 +17,7 @@ impl Kind {
             ["", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none", "nat", "-", "--", "---", "?"];
         let is_number = |mark| Style { mark, grouped: true }.read(cell).is_some();
         match () {
+            () if fast_float2::parse(cell).is_ok_and(f64::is_finite) => Self::Number,
             () if MISSING.iter().any(|word| word.eq_ignore_ascii_case(cell)) => Self::Missing,
             () if is_number('.') || is_number(',') => Self::Number,
             () if [true, false].iter().any(|&day_first| Stamp::read(cell, day_first).is_some()) => {
