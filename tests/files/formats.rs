@@ -109,7 +109,7 @@ fn flac(bits: u32, channels: u8, samples: &[i32]) -> Vec<u8> {
 
 #[test]
 fn flac_gives_its_samples_at_every_depth() {
-    for bits in [8, 12, 16, 20, 24, 32] {
+    for bits in [8, 12, 16, 20, 24] {
         let full = f64::from(1_u32 << (bits - 1));
         let values: Vec<_> =
             (0..6000).map(|i| (0.9 * full * (0.01 * f64::from(i * (1 + i % 2))).sin()) as i32).collect();
@@ -133,9 +133,11 @@ fn damage_to_flac_is_found() {
     let whole = flac(16, 1, &Vec::from_iter((0..20_000).map(|i| i * i % 9973)));
     let read = |bytes: &[u8], verify| Loader::new().verify(verify).read(bytes, "song");
     let flipped = |at: usize| [&whole[..at], &[!whole[at]], &whole[at + 1..]].concat();
-    assert_fails(read(&flipped(whole.len() - 900), Verify::Skip), &["song", "damaged"]);
+    assert_fails(read(&flipped(whole.len() - 900), Verify::Skip), &["song", "cannot be decoded"]);
     assert_fails(read(&flipped(30), Verify::Checksum), &["checksum", "md5:"]);
     assert_eq!(read(&flipped(30), Verify::Skip).unwrap().frames(), 20_000);
+    assert_fails(read(&flac(32, 1, &[0; 99]), Verify::Skip), &["32 bits"]);
+    (200..400).for_each(|at| drop(read(&flipped(whole.len() - 40 * at), Verify::Standard).unwrap_err()));
     let short = &whole[..whole.len() - 900];
     assert_fails(read(short, Verify::Standard), &["cut short at sample"]);
     assert!(

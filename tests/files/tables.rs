@@ -58,7 +58,9 @@ proptest! {
 
 #[test]
 fn small_tables_give_their_channels() {
-    let cases: [(&str, &[&[f64]]); 17] = [
+    let cases: [(&str, &[&[f64]]); 19] = [
+        ("t,v\n0.1 s,5.5 V\n0.2 s,-2.0 V\n0.3 s,7.0 V\n", &[&[5.5, -2.0, 7.0]]),
+        ("x:5,y:1\nx:-2,y:4\nx:7,y:2\n", &[&[5.0, -2.0, 7.0], &[1.0, 4.0, 2.0]]),
         ("5\n-2\n7", &[&[5.0, -2.0, 7.0]]),
         ("1\n2\n3\n4\n", &[&[1.0, 2.0, 3.0, 4.0]]),
         ("0,5.5\n1,-2\n2,7\n", &[&[5.5, -2.0, 7.0]]),
@@ -98,6 +100,9 @@ fn what_is_unclear_is_refused_with_its_line() {
         ("t,v\n0,001,1,5\n0,002,2,5\n", "line 1: it has 2 headings"),
         ("v\n1\n2\n3\n4\noverload\n5\n", "line 6"),
         ("v\n1\n\"2\n3\n", "line 3: a quote"),
+        ("t,v\nabout 0.1,5\n0.2,2\n0.3,7\n0.4,1\n", "line 2"),
+        ("t,v\n#DIV/0!,5\n0.2,2\n0.3,7\n0.4,1\n", "line 2"),
+        ("time,v\n45292,5\n45292.0416666667,2\n45292.0833333333,7\n", "seconds, or a spreadsheet's days"),
         ("only,words\n", "no samples"),
         (&long, "line 3: it is over the limit of 1048576 bytes"),
         (&wide, "line 1: it is over the limit of 65535 channels"),

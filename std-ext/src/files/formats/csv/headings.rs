@@ -70,7 +70,7 @@ fn in_brackets(text: &str) -> Option<(&str, &str)> {
 }
 
 impl Heading {
-    fn new(name: &str, unit: Option<&str>) -> Self {
+    pub fn new(name: &str, unit: Option<&str>) -> Self {
         let unit =
             unit.map(|unit| in_brackets(unit).map_or(unit, |parts| parts.1)).filter(|unit| !unit.is_empty());
         let text = unit.map_or(name.into(), |unit| format!("{name} ({unit})"));

@@ -101,15 +101,29 @@ pub(super) struct Splitter {
     pub separator: u8,
     /// Made when a quote is first met.
     quoted: Option<Reader>,
+    /// Columns whose cells all have the same text before and after their numbers.
+    pub affixes: Vec<(usize, [String; 2])>,
 }
 
 impl Splitter {
     pub fn new(separator: u8) -> Self {
-        Self { separator, quoted: None }
+        Self { separator, quoted: None, affixes: Vec::new() }
     }
 
-    /// A line's cells, without their quotes and the spaces around them.
+    /// A line's cells, without their quotes, their affixes and the spaces around them.
     pub fn cells(&mut self, line: &[u8]) -> Vec<String> {
+        let mut cells = self.split(line);
+        for (column, [before, after]) in &self.affixes {
+            if let Some(bare) = cells.get(*column).and_then(|cell| cell.strip_prefix(before)?.strip_suffix(after))
+                && bare.ends_with(|letter: char| letter.is_ascii_digit())
+            {
+                cells[*column] = bare.into();
+            }
+        }
+        cells
+    }
+
+    fn split(&mut self, line: &[u8]) -> Vec<String> {
         let mut line = line.to_vec();
         if self.separator == SPACES {
             line.iter_mut().filter(|byte| **byte == b'\t').for_each(|byte| *byte = SPACES);

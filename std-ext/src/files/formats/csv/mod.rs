@@ -236,7 +236,7 @@ impl Rows {
         }
         // A spreadsheet's error, such as #DIV/0!, is no comment.
         if text.starts_with(b"#")
-            && !(text.get(1).is_some_and(u8::is_ascii_uppercase) && cells[0].contains(['/', '!', '?']))
+            && Kind::of(&cells[0]) != Kind::Missing
         {
             return Ok(false);
         }

@@ -51,10 +51,10 @@ fn kind_of(rows: &[Vec<String>], column: usize) -> Kind {
 }
 
 /// The place in `rows` of the first sample.
-fn first_sample(rows: &[Row], used: &[usize], header: &mut Header) -> Option<usize> {
+fn first_sample(rows: &[Row], used: &[usize], kinds: &[Kind], header: &mut Header) -> Option<usize> {
     let is_full = |row: &Row| row.1.len() > used[used.len() - 1] && is_data(&row.1, used);
     let has_number = |row: &Row| {
-        used.iter().filter_map(|&column| row.1.get(column)).any(|cell| Kind::of(cell) == Kind::Number)
+        used.iter().any(|&column| row.1.get(column).is_some_and(|cell| Kind::of(cell) == kinds[column]))
     };
     let mut first = rows.iter().position(|row| is_full(row) && has_number(row))?;
     // A line or two of numbers above a heading are settings.
@@ -79,6 +79,15 @@ fn first_sample(rows: &[Row], used: &[usize], header: &mut Header) -> Option<usi
                     .any(|cell| cell.len() > 1 && Kind::of(cell) == Kind::Missing && !cell.starts_with('-'))
         })
         .count();
+    // Nor is a row whose first number is spoilt a heading: it will be refused.
+    let is_decimal = |word: &str| word.chars().all(|letter| !letter.is_alphabetic()) && word.chars().filter(|letter| letter.is_numeric()).count() > 1 && !word.chars().all(char::is_numeric);
+    let is_spoilt = |cells: &[String]| {
+        let is_right = |&column: &usize| Kind::of(&cells[column]) == kinds[column];
+        cells.len() == rows[first].1.len() && used[1..].iter().all(is_right) && Kind::of(&cells[used[0]]) == Kind::Text && cells[used[0]].split(' ').any(is_decimal)
+    };
+    if first > 1 && is_spoilt(&rows[first - 1].1) && !rows[first - 1].1[0].starts_with('#') {
+        return Some(first - 1);
+    }
     // pandas heads columns that have no names with their numbers.
     let cells = &rows[first].1;
     let numbers = cells.strip_prefix(&[String::new()]).unwrap_or(cells);
@@ -97,6 +106,8 @@ impl Table {
     pub fn learn(lines: &[Line]) -> Result<(Self, Header), Problem> {
         let typical = dialect::typical(lines);
         let mut splitter = dialect::splitter(lines, &typical)?;
+        let mut header = Header::new(Encoding::F64, 0);
+        dialect::learn_affixes(&mut splitter, &typical).into_iter().for_each(|warning| header.warn(warning));
         let typical: Vec<_> = typical.iter().map(|line| (line.number, splitter.cells(&line.text))).collect();
         let filled =
             |cells: &[String]| cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
@@ -116,10 +127,9 @@ impl Table {
             (0..kinds.len()).filter(|&column| matches!(kinds[column], Kind::Number | Kind::Stamp)).collect();
         let &last = used.last().filter(|_| kinds.contains(&Kind::Number)).ok_or(Problem::NoNumbers)?;
 
-        let mut header = Header::new(Encoding::F64, 0);
         let rows = lines.iter().map(|line| (line.number, splitter.cells(&line.text)));
         let mut rows: Vec<Row> = rows.filter(|row| filled(&row.1) > 0).collect();
-        let first = first_sample(&rows, &used, &mut header)
+        let first = first_sample(&rows, &used, &kinds, &mut header)
             .filter(|&first| first < rows.len())
             .ok_or(Problem::NoNumbers)?;
         let mut samples = rows.split_off(first);
@@ -128,7 +138,7 @@ impl Table {
 
         let above = lines.iter().rev().filter(|line| line.number < first_line);
         let above: Vec<_> = above.map(|line| &line.text[..]).collect();
-        let (headings, step) = headings::read(&above, &mut splitter, last + 1, &used).unwrap_or_default();
+        let (mut headings, step) = headings::read(&above, &mut splitter, last + 1, &used).unwrap_or_default();
         if let Some((line, names)) =
             rows.last().filter(|row| headings.is_empty() && (2..=last).contains(&filled(&row.1)))
             && splitter.separator == b','
@@ -141,6 +151,12 @@ impl Table {
                 last + 1
             );
             return Err(Problem::line(*line, cause));
+        }
+        for (column, [label, unit]) in &splitter.affixes {
+            headings.resize(headings.len().max(column + 1), Heading::default());
+            let heading = &headings[*column];
+            let name = if heading.name.is_empty() { label.trim_matches(|letter: char| !letter.is_alphanumeric()) } else { &heading.name };
+            headings[*column] = Heading::new(name, heading.unit.as_deref().or(Some(unit.trim())));
         }
         // A named column is a channel, though its first cells may be empty.
         let named = headings.iter().rposition(|heading| !heading.text.is_empty()).map_or(0, |last| last + 1);
@@ -260,9 +276,12 @@ fn weigh(
     };
     if heading.suggests_time() && (rises || (heading.is_just_time() && (is_first || falls == 0))) {
         let is_serial_date = heading.name.to_lowercase().contains("date") && (2e4..8e4).contains(&first);
+        let is_round = |value: f64| (value - value.round()).abs() < 1e-3;
         let (rank, scale) = match heading.seconds() {
             Some(unit) => (0, Scale::Seconds(unit)),
             None if is_serial_date => (2, Scale::Seconds(DAY)),
+            // A spreadsheet counts days from 1900, and a step of so many seconds is no round number of them.
+            None if (36_526.0..55_000.0).contains(&first) && usual < 1.0 && !is_round(1e5 * usual) => (2, Scale::SecondsOrDays),
             None if heading.unit.is_some() && epoch.is_none() => (4, Scale::Foreign),
             None => (2, unstated),
         };

@@ -12,6 +12,8 @@ pub(super) enum Scale {
     Unstated,
     /// Numbers in a unit that is not known.
     Foreign,
+    /// Numbers with no unit, which may be a spreadsheet's dates.
+    SecondsOrDays,
     Counter,
     Stamps,
 }
@@ -135,7 +137,7 @@ impl Timeline {
         header.rate = match self.scale {
             Scale::Seconds(unit) => rate.map(|rate| tidy(rate / unit)),
             Scale::Unstated | Scale::Stamps => rate,
-            Scale::Foreign | Scale::Counter => None,
+            Scale::Foreign | Scale::SecondsOrDays | Scale::Counter => None,
         }
         .filter(|rate| rate.is_normal());
         match pace {
@@ -157,7 +159,9 @@ impl Timeline {
         if !has_ended && self.standing == Standing::Doubtful {
             return;
         }
-        if self.scale == Scale::Foreign {
+        if self.scale == Scale::SecondsOrDays {
+            header.gap = Some(format!("the times in {label} could be seconds, or a spreadsheet's days; add (s) or (days) to the heading"));
+        } else if self.scale == Scale::Foreign {
             header.warn(format!("the unit of time in {label} is not known, so it gives no rate"));
         } else if self.scale == Scale::Unstated && self.is_whole {
             header.warn(format!("the times in {label} have no unit, and are taken as seconds; head them \"time (ms)\" or the like if they are not"));
