@@ -11,6 +11,12 @@ impl Memory {
     pub fn new(bytes: usize) -> Result<Self, Error> {
         bytemuck::try_zeroed_slice_box(bytes).map(Self).map_err(|()| Error::OutOfMemory { bytes })
     }
+
+    #[cfg(target_os = "linux")]
+    pub fn with_huge_pages(mut self) -> Self {
+        crate::reduce::ask_for_huge_pages(&mut self.0);
+        self
+    }
 }
 
 impl Deref for Memory {

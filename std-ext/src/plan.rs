@@ -42,6 +42,9 @@ impl<S: Sample, J: Job> Plan<S, J> {
         let layout = Layout::choose(searcher.request(), &resources)?;
         let search_bytes = searcher.request().search_bytes(&layout.geometry(), layout.slots());
         let scratch = Memory::new(layout.scratch_bytes() + search_bytes)?;
+        // A panel that is wide enough for long reads spans thousands of small pages.
+        #[cfg(target_os = "linux")]
+        let scratch = if costly_reads { scratch.with_huge_pages() } else { scratch };
         let mut tables = Memory::new(layout.table_bytes())?;
         CpuBackend::<S::Real>::fill_tables(&layout, &mut tables)?;
         let (tables, dense) = (Arc::new(tables), dense::plan(&layout));

@@ -191,7 +191,7 @@ const HUGE_PAGE: usize = 2 << 20;
 
 /// Faulting in large results a small page at a time takes several times as long as computing them.
 #[cfg(target_os = "linux")]
-fn ask_for_huge_pages<O>(memory: &mut [O]) {
+pub(crate) fn ask_for_huge_pages<O>(memory: &mut [O]) {
     let start = memory.as_mut_ptr().cast::<u8>();
     let skipped = start.addr().wrapping_neg() % HUGE_PAGE;
     let bytes = size_of_val(memory).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;

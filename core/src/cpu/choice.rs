@@ -27,8 +27,8 @@ pub struct Resources {
 const CACHED_BYTES: usize = 12 << 20;
 /// Memory is read near its full speed in runs of this length.
 const RUN_BYTES: usize = 1024;
-/// With costly reads, a panel grows to the first size, in runs of at most the second.
-const WIDE_PANEL_BYTES: usize = 8 << 20;
+/// With costly reads, a panel takes a small share of the signal, between these sizes, in runs of at most the last.
+const WIDE_PANEL_BYTES: [usize; 2] = [4 << 20, 16 << 20];
 const LONG_RUN_BYTES: usize = 16 << 10;
 /// A thread is worth waking for this much of the signal.
 const WORKER_BYTES: usize = 512 << 10;
@@ -77,8 +77,9 @@ impl Layout {
         let group_bytes = self.group_len() * self.value_bytes;
         let least = self.total_bytes(request);
         let allowed = least + (resources.cap - least) / 2;
+        let wide_bytes = min(max(signal_bytes / 128, WIDE_PANEL_BYTES[0]), WIDE_PANEL_BYTES[1]);
         let run_bytes = match resources.costly_reads {
-            true => min(max(WIDE_PANEL_BYTES / self.geometry.rows, RUN_BYTES), LONG_RUN_BYTES),
+            true => min(max(wide_bytes / self.geometry.rows, RUN_BYTES), LONG_RUN_BYTES),
             false if signal_bytes > CACHED_BYTES => RUN_BYTES,
             false => RUN_BYTES / 2,
         };

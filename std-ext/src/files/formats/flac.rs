@@ -54,14 +54,17 @@ pub(super) fn open<'a>(mut stream: impl BufRead + 'a) -> Result<Opened<'a>, Prob
     let (rate, channels) = (fields >> 44, 1 + (fields >> 41 & 7));
     let (bits, frames) = (1 + (fields >> 36 & 31), fields & ((1 << 36) - 1));
     if bits > MOST_BITS {
-        return Err(Problem::Content(format!("its samples have {bits} bits, and FLAC is read up to {MOST_BITS}; convert it to WAV")));
+        return Err(Problem::Content(format!(
+            "its samples have {bits} bits, and FLAC is read up to {MOST_BITS}; convert it to WAV"
+        )));
     }
     let encoding = Encoding { kind: Kind::Signed, bytes: bits.div_ceil(8) as usize, big_endian: false };
     let mut header = Header::new(encoding, channels as usize);
     header.unit = Some(f64::from(1 << (bits - 1)));
     header.rate = (rate > 0).then_some(rate as f64);
     header.digest = (md5 != [0; 16]).then(|| Digest::md5(md5));
-    header.extent = if frames == 0 { Extent::Unknown } else { Extent::Bytes(frames * header.frame_bytes() as u64) };
+    header.extent =
+        if frames == 0 { Extent::Unknown } else { Extent::Bytes(frames * header.frame_bytes() as u64) };
     let frames = FrameReader::new(BufferedReader::new(stream));
     Ok((header, Box::new(Flac { frames, block: Vec::new(), given: 0, earlier: 0 })))
 }
@@ -73,13 +76,18 @@ impl<R: Read> Body for Flac<R> {
         if self.given * channels == self.block.len() {
             self.earlier += std::mem::take(&mut self.given) as u64;
             let unreadable = |cause: &dyn std::fmt::Display| {
-                Problem::Content(format!("the FLAC frame that starts at sample {} cannot be decoded: {cause}", self.earlier))
+                Problem::Content(format!(
+                    "the FLAC frame that starts at sample {} cannot be decoded: {cause}",
+                    self.earlier
+                ))
             };
             self.block = match self.frames.read_next_or_eof(std::mem::take(&mut self.block)) {
                 Ok(Some(block)) if block.channels() as usize == channels => block.into_buffer(),
                 Ok(Some(_)) => return Err(unreadable(&"it has another number of channels")),
                 Ok(None) => return Ok(0),
-                Err(claxon::Error::IoError(error)) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(0),
+                Err(claxon::Error::IoError(error)) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                    return Ok(0);
+                }
                 Err(error) => return Err(unreadable(&error)),
             };
         }

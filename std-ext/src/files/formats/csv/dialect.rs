@@ -26,7 +26,12 @@ pub(super) fn splitter(lines: &[Line], typical: &[&Line]) -> Result<Splitter, Pr
     for separator in [b',', b';', b'\t', b'|', SPACES] {
         let mut splitter = Splitter::new(separator);
         let cells = typical.iter().flat_map(|line| splitter.cells(&line.text));
-        let text: usize = cells.filter(|cell| Kind::of(cell) == Kind::Text).map(|cell| affixes(&cell).map_or(cell.len(), |[before, after]| before.len().min(2) + after.len())).sum();
+        let text: usize = cells
+            .filter(|cell| Kind::of(cell) == Kind::Text)
+            .map(|cell| {
+                affixes(&cell).map_or(cell.len(), |[before, after]| before.len().min(2) + after.len())
+            })
+            .sum();
         // Spaces part any text into words, so they must explain far more of it than a true separator does.
         let is_used = |separator| typical.iter().all(|line| line.text.contains(&separator));
         let cost = if separator == SPACES && is_used(best.1) { 3 * text } else { text };
@@ -50,14 +55,16 @@ pub(super) fn learn_affixes(splitter: &mut Splitter, typical: &[&Line]) -> Vec<S
     let rows: Vec<_> = typical.iter().map(|line| splitter.cells(&line.text)).collect();
     let mut warnings = Vec::new();
     for column in 0..rows.first().map_or(0, Vec::len) {
-        let texts = rows.iter().filter_map(|cells| cells.get(column)).filter(|cell| Kind::of(cell) == Kind::Text);
+        let texts =
+            rows.iter().filter_map(|cells| cells.get(column)).filter(|cell| Kind::of(cell) == Kind::Text);
         let found: Vec<_> = texts.filter_map(|cell| affixes(cell)).collect();
         if 2 * found.len() <= rows.len() {
             continue;
         }
         match found.iter().all(|affixes| *affixes == found[0]) {
             true => splitter.affixes.push((column, found[0].map(String::from))),
-            false => warnings.push(format!("column {} is no channel, as its cells have differing units", column + 1)),
+            false => warnings
+                .push(format!("column {} is no channel, as its cells have differing units", column + 1)),
         }
     }
     warnings

@@ -114,7 +114,8 @@ impl Splitter {
     pub fn cells(&mut self, line: &[u8]) -> Vec<String> {
         let mut cells = self.split(line);
         for (column, [before, after]) in &self.affixes {
-            if let Some(bare) = cells.get(*column).and_then(|cell| cell.strip_prefix(before)?.strip_suffix(after))
+            if let Some(bare) =
+                cells.get(*column).and_then(|cell| cell.strip_prefix(before)?.strip_suffix(after))
                 && bare.ends_with(|letter: char| letter.is_ascii_digit())
             {
                 cells[*column] = bare.into();

@@ -235,9 +235,7 @@ impl Rows {
             return Ok(false);
         }
         // A spreadsheet's error, such as #DIV/0!, is no comment.
-        if text.starts_with(b"#")
-            && Kind::of(&cells[0]) != Kind::Missing
-        {
+        if text.starts_with(b"#") && Kind::of(&cells[0]) != Kind::Missing {
             return Ok(false);
         }
         if !table::is_data(&cells, used) {

@@ -13,8 +13,10 @@ pub(super) enum Kind {
 
 impl Kind {
     pub fn of(cell: &str) -> Self {
-        const MISSING: [&str; 20] =
-            ["", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none", "nat", "-", "--", "---", "?", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"];
+        const MISSING: [&str; 20] = [
+            "", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none", "nat", "-", "--", "---", "?",
+            "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!",
+        ];
         let is_number = |mark| Style { mark, grouped: true }.read(cell).is_some();
         match () {
             () if fast_float2::parse(cell).is_ok_and(f64::is_finite) => Self::Number,
@@ -30,12 +32,17 @@ impl Kind {
 
 /// The text before and after the number in a cell such as `1.5 V` or `x:1.5`, if that is a unit or a label.
 pub(super) fn affixes(cell: &str) -> Option<[&str; 2]> {
-    let start = cell.rfind([':', '=', '$', '€', '£']).filter(|&at| cell[at..].contains(|letter: char| letter.is_ascii_digit()));
-    let rest = start.map_or(cell, |at| cell[at..].trim_start_matches(|letter: char| ":=$€£ ".contains(letter)));
+    let start = cell
+        .rfind([':', '=', '$', '€', '£'])
+        .filter(|&at| cell[at..].contains(|letter: char| letter.is_ascii_digit()));
+    let rest =
+        start.map_or(cell, |at| cell[at..].trim_start_matches(|letter: char| ":=$€£ ".contains(letter)));
     let (number, after) = rest.split_at(rest.rfind(|letter: char| letter.is_ascii_digit())? + 1);
     // A label such as 5G has nothing to set its letters off.
-    let is_set_off = start.is_some() || number.contains(['.', ',']) || !after.starts_with(char::is_alphabetic);
-    (is_set_off && after.len() <= 12 && Kind::of(number) == Kind::Number).then_some([&cell[..cell.len() - rest.len()], after])
+    let is_set_off =
+        start.is_some() || number.contains(['.', ',']) || !after.starts_with(char::is_alphabetic);
+    (is_set_off && after.len() <= 12 && Kind::of(number) == Kind::Number)
+        .then_some([&cell[..cell.len() - rest.len()], after])
 }
 
 /// How a column's numbers are written.

@@ -80,10 +80,17 @@ fn first_sample(rows: &[Row], used: &[usize], kinds: &[Kind], header: &mut Heade
         })
         .count();
     // Nor is a row whose first number is spoilt a heading: it will be refused.
-    let is_decimal = |word: &str| word.chars().all(|letter| !letter.is_alphabetic()) && word.chars().filter(|letter| letter.is_numeric()).count() > 1 && !word.chars().all(char::is_numeric);
+    let is_decimal = |word: &str| {
+        word.chars().all(|letter| !letter.is_alphabetic())
+            && word.chars().filter(|letter| letter.is_numeric()).count() > 1
+            && !word.chars().all(char::is_numeric)
+    };
     let is_spoilt = |cells: &[String]| {
         let is_right = |&column: &usize| Kind::of(&cells[column]) == kinds[column];
-        cells.len() == rows[first].1.len() && used[1..].iter().all(is_right) && Kind::of(&cells[used[0]]) == Kind::Text && cells[used[0]].split(' ').any(is_decimal)
+        cells.len() == rows[first].1.len()
+            && used[1..].iter().all(is_right)
+            && Kind::of(&cells[used[0]]) == Kind::Text
+            && cells[used[0]].split(' ').any(is_decimal)
     };
     if first > 1 && is_spoilt(&rows[first - 1].1) && !rows[first - 1].1[0].starts_with('#') {
         return Some(first - 1);
@@ -155,7 +162,11 @@ impl Table {
         for (column, [label, unit]) in &splitter.affixes {
             headings.resize(headings.len().max(column + 1), Heading::default());
             let heading = &headings[*column];
-            let name = if heading.name.is_empty() { label.trim_matches(|letter: char| !letter.is_alphanumeric()) } else { &heading.name };
+            let name = if heading.name.is_empty() {
+                label.trim_matches(|letter: char| !letter.is_alphanumeric())
+            } else {
+                &heading.name
+            };
             headings[*column] = Heading::new(name, heading.unit.as_deref().or(Some(unit.trim())));
         }
         // A named column is a channel, though its first cells may be empty.
@@ -281,7 +292,9 @@ fn weigh(
             Some(unit) => (0, Scale::Seconds(unit)),
             None if is_serial_date => (2, Scale::Seconds(DAY)),
             // A spreadsheet counts days from 1900, and a step of so many seconds is no round number of them.
-            None if (36_526.0..55_000.0).contains(&first) && usual < 1.0 && !is_round(1e5 * usual) => (2, Scale::SecondsOrDays),
+            None if (36_526.0..55_000.0).contains(&first) && usual < 1.0 && !is_round(1e5 * usual) => {
+                (2, Scale::SecondsOrDays)
+            }
             None if heading.unit.is_some() && epoch.is_none() => (4, Scale::Foreign),
             None => (2, unstated),
         };

@@ -160,7 +160,9 @@ impl Timeline {
             return;
         }
         if self.scale == Scale::SecondsOrDays {
-            header.gap = Some(format!("the times in {label} could be seconds, or a spreadsheet's days; add (s) or (days) to the heading"));
+            header.gap = Some(format!(
+                "the times in {label} could be seconds, or a spreadsheet's days; add (s) or (days) to the heading"
+            ));
         } else if self.scale == Scale::Foreign {
             header.warn(format!("the unit of time in {label} is not known, so it gives no rate"));
         } else if self.scale == Scale::Unstated && self.is_whole {
