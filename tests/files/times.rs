@@ -45,6 +45,8 @@ fn units_are_read_from_the_heading() {
         ("Time (s),v", 0.5),
         ("t [ms],v", 500.0),
         ("time_us,v", 5e5),
+        ("timems,v", 500.0),
+        ("Time,Flow\nms,litres", 500.0),
         ("Zeit (µs),v", 5e5),
         ("elapsedMillis,v", 500.0),
         ("timestamp_ns,v", 5e8),
@@ -79,6 +81,13 @@ fn timestamps_give_the_rate() {
     // Either order makes a date of 1/2, but only one makes the times even.
     assert_rate("when,v", 100.0, |row| format!("{}/2/2024 {}", 1 + at(row) / 86_400_000, clock(at(row))));
     assert_rate("when,v", 100.0, |row| format!("2/{}/2024 {}", 1 + at(row) / 86_400_000, clock(at(row))));
+    assert_rate("time,v", 100.0, |row| format!("{} days {}", at(row) / 86_400_000, clock(at(row))));
+    assert_rate("time,v", 100.0, |row| {
+        format!("\"Jan {}, 2024 {}\"", 1 + at(row) / 86_400_000, clock(at(row)))
+    });
+    assert!(
+        table("time,v", |row| format!("tick{row}")).unwrap().header().warnings()[0].contains("no known form")
+    );
     // The clocks go back.
     assert_rate("when,v", 1.0, |row| {
         format!("2024-10-27 {}+0{}:00", clock(1000 * (row + 10_300 - row / 500 * 3600)), 2 - row / 500)
@@ -120,6 +129,7 @@ fn a_counter_is_neither_time_nor_a_channel() {
 fn a_slow_signal_is_not_taken_for_time() {
     let recording = table("", |row| (0.01 * row as f64).sin().to_string()).unwrap();
     assert_eq!((recording.channels(), recording.rate()), (2, None));
+    assert_rate("X_Value,v", 100.0, |row| (0.01 * row as f64).to_string());
     let named = table("distance (m),v", |row| (0.5 * row as f64).to_string()).unwrap();
     assert!(named.channels() == 2 && named.header().warnings()[0].contains("equal steps"));
 }
@@ -144,6 +154,10 @@ fn a_gap_is_an_error_that_names_its_line() {
         }
         assert_fails(csv(text(heading, 1000, &many, time)), &["gap"]);
     }
+    assert_fails(
+        table("", |row| format!("{}", (2 * row + row * row % 5 / 3 + row / 3 * 2) as f64 / 100.0)),
+        &["line"],
+    );
     // Bursts with pauses between them repeat, as rounding does, but their mean rate is not the true one.
     assert_fails(table("time,v", |row| format!("{:.3}", (row + row / 50 * 25) as f64 / 1000.0)), &["gap"]);
     assert_fails(

@@ -113,6 +113,11 @@ impl Clock {
         self.count >= 3 && (10 * self.usual_steps >= 8 * (self.count - 1) || self.pace().is_ok())
     }
 
+    /// Why times that rise at every one of many rows are uneven, if they are such.
+    pub fn steady_rise_fault(&self) -> Option<Uneven> {
+        (self.count >= 32 && self.shortest.size > 0.0).then(|| self.pace().err())?
+    }
+
     /// The step of the straight line that fits best, and how far the times stray from that line.
     fn fit(&self) -> (f64, Step) {
         let (n, middle) = (self.count as f64, (self.count as f64 - 1.0) / 2.0);

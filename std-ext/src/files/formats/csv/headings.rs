@@ -89,6 +89,10 @@ impl Heading {
             );
         }
         let words = spaced.split(|letter: char| !letter.is_alphanumeric() && letter != '\u{FFFD}');
+        let words = words.flat_map(|word| match word.strip_prefix("time") {
+            Some(unit) if unit.len() > 1 && seconds_in(unit).is_some() => ["time", unit],
+            _ => [word, ""],
+        });
         words.filter(|word| !word.is_empty()).map(String::from).collect()
     }
 
@@ -200,7 +204,11 @@ pub(super) fn read(
             || ["s", "ms", "us", "µs", "ns", "sec", "V", "mV", "g", "-"].contains(&cell)
             || cell.starts_with(['(', '['])
     };
-    let has_units = count(&nearest, &is_unit) == used.len() && count(&nearest, &is_sure) > 0;
+    let times_time = |(name, unit): (&String, &String)| {
+        Heading::new(name, None).is_just_time() && seconds_in(unit).is_some()
+    };
+    let has_units = (count(&nearest, &is_unit) == used.len() && count(&nearest, &is_sure) > 0)
+        || upper.iter().flatten().zip(&nearest).any(times_time);
     let names = upper.filter(|row| {
         has_units && !is_setting(row) && count(row, &|cell| !cell.is_empty()) + 1 >= used.len().max(2)
     });

@@ -13,6 +13,15 @@ pub(super) struct Stamp {
     pub is_hourly: bool,
 }
 
+fn day_number(year: i64, month: i64, day: i64) -> Option<i64> {
+    if !(1..=12).contains(&month) || !(1..=31).contains(&day) {
+        return None;
+    }
+    // With years that start in March, a leap day is a year's last.
+    let (year, month) = (year + if year < 100 { 2000 } else { 0 } - i64::from(month < 3), (month + 9) % 12);
+    Some(365 * year + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day)
+}
+
 struct Cursor<'a>(&'a [u8]);
 
 impl<'a> Cursor<'a> {
@@ -38,11 +47,21 @@ impl<'a> Cursor<'a> {
     fn date(&mut self, day_first: bool) -> Option<i64> {
         const MONTHS: [&[u8]; 12] =
             [b"jan", b"feb", b"mar", b"apr", b"may", b"jun", b"jul", b"aug", b"sep", b"oct", b"nov", b"dec"];
+        let named =
+            |name: &[u8]| Some(1 + MONTHS.iter().position(|month| month.eq_ignore_ascii_case(name))? as i64);
+        if self.0.first()?.is_ascii_alphabetic() {
+            let name = self.take_while(u8::is_ascii_alphabetic).get(..3)?;
+            let [day, year] =
+                [(); 2].map(|()| (self.take_while(|byte| b" ,.".contains(byte)), self.number()).1);
+            return day_number(year.filter(|year| year.1 == 4)?.0, named(name)?, day?.0);
+        }
         let (first, first_len) = self.number()?;
         let separator = self.take_one(b"-/. ")?;
         let name = self.take_while(u8::is_ascii_alphabetic);
         let middle = match name.get(..3) {
-            Some(name) => 1 + MONTHS.iter().position(|month| month.eq_ignore_ascii_case(name))? as i64,
+            // pandas writes a span of time so.
+            Some(b"day") => return Some(first),
+            Some(name) => named(name)?,
             None => self.number().filter(|_| name.is_empty() && separator != b' ')?.0,
         };
         self.take_one(&[separator])?;
@@ -54,13 +73,7 @@ impl<'a> Cursor<'a> {
             (1 | 2, (year, 2 | 4)) => (year, first, middle),
             _ => return None,
         };
-        if !(1..=12).contains(&month) || !(1..=31).contains(&day) {
-            return None;
-        }
-        // With years that start in March, a leap day is a year's last.
-        let (year, month) =
-            (year + if year < 100 { 2000 } else { 0 } - i64::from(month < 3), (month + 9) % 12);
-        Some(365 * year + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day)
+        day_number(year, month, day)
     }
 
     /// The seconds from midnight, and whether they have no hours.

@@ -187,6 +187,15 @@ impl Table {
 
         let mut table = Self { splitter, columns, used, timeline: None, first_line };
         table.find_time(&samples, &headings, step);
+        let is_unread = |(heading, &kind): &(&Heading, &Kind)| kind == Kind::Text && heading.is_just_time();
+        if let Some((heading, _)) =
+            headings.iter().zip(&kinds).find(is_unread).filter(|_| table.timeline.is_none())
+        {
+            header.warn(format!(
+                "the times in {:?} are in no known form, so they give no rate and show no gap",
+                heading.text
+            ));
+        }
         let stored = (0..width).filter(|&column| table.columns[column].is_stored);
         header.names = stored
             .map(|column| headings.get(column).map_or(String::new(), |heading| heading.text.clone()))
@@ -273,8 +282,10 @@ fn weigh(
     let usual = steps.get(steps.len().saturating_sub(1) / 2).copied().unwrap_or(0.0);
     let falls = steps.iter().filter(|&&step| step < 0.0).count();
     let rises = steps.last().is_some_and(|&step| step > 0.0) && 16 * falls <= steps.len();
-    let is_steady = rises && 10 * steps.iter().filter(|&&step| step == 1.0).count() >= 8 * steps.len();
-    let counts = is_steady && values.iter().all(|value| value.fract() == 0.0);
+    let is_steady =
+        |size: f64| rises && 10 * steps.iter().filter(|&&step| step == size).count() >= 8 * steps.len();
+    let is_whole = values.iter().all(|value| value.fract() == 0.0);
+    let counts = is_whole && is_steady(1.0);
 
     // Times since 1970 show their unit by their size.
     let epoch = [(1e18, 1e-9), (1e15, 1e-6), (1e12, 1e-3), (1e9, 1.0)];
@@ -303,7 +314,15 @@ fn weigh(
     match (counts, heading.suggests_counter(), is_first) {
         (true, true, _) => Some((4, step.map_or(Scale::Counter, Scale::Seconds), Standing::Certain, usual)),
         (true, false, true) => Some((6, Scale::Counter, Standing::Doubtful, usual)),
-        (false, _, true) if rises && heading.text.is_empty() => {
+        (false, true, _) if is_whole && is_steady(usual) => {
+            Some((6, Scale::Counter, Standing::Certain, usual))
+        }
+        // Instruments head their times "X" and the like.
+        (false, _, true)
+            if rises
+                && (heading.text.is_empty()
+                    || (heading.unit.is_none() && !is_whole && values.len() >= 16)) =>
+        {
             Some((5, unstated, Standing::Doubtful, usual))
         }
         (false, _, true) if rises => Some((7, unstated, Standing::Channel, usual)),

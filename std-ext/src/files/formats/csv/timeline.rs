@@ -123,6 +123,13 @@ impl Timeline {
                 header.warn(format!("{label} rises in equal steps, and is read as channel 0; if it is the time, head it \"time (s)\""));
             }
             if header.lead == 0 {
+                if let Some(Uneven { line, cause }) =
+                    clock.steady_rise_fault().filter(|_| has_ended && self.standing == Standing::Doubtful)
+                {
+                    header.gap = Some(format!(
+                        "line {line}: {label} rises as a time does, but {cause}; if it is a channel, head it with its unit"
+                    ));
+                }
                 return;
             }
         }
