@@ -205,10 +205,7 @@ impl<'a, C: Searching> Run<'a, C> {
         let readout = Readout::new(common, recording.header(), recording.channel(), recording.frames());
         let (found, bounds, seconds) = input.watch("searching", || {
             let sample = || {
-                sampling
-                    .sampled
-                    .then(|| command.sample(&input, &recording, sampling.seed))
-                    .unwrap_or(Ok(None))
+                if sampling.sampled { command.sample(&input, &recording, sampling.seed) } else { Ok(None) }
             };
             let (sampled, sampling) = input.time(sample)?;
             if let Some(sampled) = sampled {

@@ -59,8 +59,8 @@ impl Recording {
     /// If one differs, or the samples cannot be read.
     pub fn confirm_bins(&self, bins: &[Bin<f64>], slack: f64) -> Result<(), FileError> {
         let n = self.frames();
-        let is_dense = bins.len() > MOST_SUMS
-            && n <= self.store.spare_bytes().unwrap_or(4 << 30) / (20 * size_of::<C64>());
+        let is_dense =
+            bins.len() > MOST_SUMS && n <= self.spare_bytes().unwrap_or(4 << 30) / (20 * size_of::<C64>());
         let (mut sums, mut all, mut norm) = (vec![C64::ZERO; bins.len()], Vec::new(), 0.0_f64);
         self.for_each_block(|start, len, block| {
             // Squares could leave the range.

@@ -129,6 +129,11 @@ impl Recording {
         Ok(())
     }
 
+    /// What the cap that it was opened with leaves for a job.
+    pub(crate) fn spare_bytes(&self) -> Option<usize> {
+        self.store.spare_bytes()
+    }
+
     /// The size of a decoded sample.
     pub(super) fn sample_bytes(&self) -> usize {
         self.header().width() * self.header().encoding.decoded().bytes

@@ -190,7 +190,7 @@ impl Recording {
 
     fn search<J: Scaled>(&self, engine: &impl Engine, job: J) -> Result<Search<J::Output>, FileError> {
         let costly_reads = matches!(self.store.bytes, Bytes::File(_));
-        let needs = Needs { len: self.frames(), costly_reads, cap: self.store.spare_bytes() };
+        let needs = Needs { len: self.frames(), costly_reads, cap: self.spare_bytes() };
         let run = self.visit(Planner(engine, needs, job)).map_err(|error| self.explain(error))?;
         Ok(Search { run, likeness: Likeness::of(self) })
     }

@@ -48,6 +48,7 @@ impl<J: Scaled> Visitor<'_> for Sampling<'_, J> {
 
     fn visit<S: Sample>(self, mut samples: Channel<'_, S>) -> Self::Output {
         let Self { recording, cpu, job, seed } = self;
+        let cpu = &cpu.clone().max_memory(recording.spare_bytes().unwrap_or(usize::MAX).min(cpu.cap));
         let (len, view, unit) = (samples.samples(), samples.as_view(), recording.unit());
         let mut picker = Picker::new(&mut samples);
         let attempt = match view {

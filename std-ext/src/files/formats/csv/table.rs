@@ -187,7 +187,7 @@ impl Table {
 
         let mut table = Self { splitter, columns, used, timeline: None, first_line };
         table.find_time(&samples, &headings, step);
-        let is_unread = |(heading, &kind): &(&Heading, &Kind)| kind == Kind::Text && heading.is_just_time();
+        let is_unread = |&(heading, &kind): &(&Heading, &Kind)| kind == Kind::Text && heading.is_just_time();
         if let Some((heading, _)) =
             headings.iter().zip(&kinds).find(is_unread).filter(|_| table.timeline.is_none())
         {
