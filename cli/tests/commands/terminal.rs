@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 
 use serde_json::Value;
 
-use crate::{PUMP, assert_peaks, fails, file, json, run, start, table, tone, wav};
+use crate::{PUMP, assert_peaks, fails, file, run, start, table, tone, wav};
 
 /// A tone that starts at 500 Hz, and steps up by as much every 400 samples.
 fn steps(samples: std::ops::Range<usize>) -> Vec<u8> {

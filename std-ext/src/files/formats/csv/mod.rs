@@ -8,6 +8,8 @@ mod dialect;
 mod headings;
 mod lines;
 mod numbers;
+mod order;
+mod preamble;
 mod stamp;
 mod table;
 mod timeline;
@@ -238,7 +240,7 @@ impl Rows {
         if text.starts_with(b"#") && Kind::of(&cells[0]) != Kind::Missing {
             return Ok(false);
         }
-        if !table::is_data(&cells, used) {
+        if !preamble::is_data(&cells, used) {
             self.stray.get_or_insert(line);
             return Ok(false);
         }
@@ -246,6 +248,13 @@ impl Rows {
             return Err(Problem::line(
                 line,
                 format!("it has more than the {} cells of the first rows", columns.len()),
+            ));
+        }
+        // Filling out such rows would let a small file take vast memory.
+        if 16 * cells.len() < columns.len() {
+            return Err(Problem::line(
+                line,
+                format!("it has only {} of the table's {} cells", cells.len(), columns.len()),
             ));
         }
         // Between spaces, there is no telling which cell is the missing one.
