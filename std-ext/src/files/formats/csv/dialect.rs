@@ -28,9 +28,7 @@ pub(super) fn splitter(lines: &[Line], typical: &[&Line]) -> Result<Splitter, Pr
         let cells = typical.iter().flat_map(|line| splitter.cells(&line.text));
         let text: usize = cells
             .filter(|cell| Kind::of(cell) == Kind::Text)
-            .map(|cell| {
-                affixes(&cell).map_or(cell.len(), |[before, after]| before.len().min(2) + after.len())
-            })
+            .map(|cell| affixes(&cell).map_or(cell.len(), |[before, after]| before.len() + after.len()))
             .sum();
         // Spaces part any text into words, so they must explain far more of it than a true separator does.
         let is_used = |separator| typical.iter().all(|line| line.text.contains(&separator));
