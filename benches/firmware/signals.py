@@ -2,6 +2,7 @@
 
 import math
 import random
+import statistics
 from dataclasses import dataclass
 
 # The weakest tone has this many times the power of a noise bin: 30 dB.
@@ -42,3 +43,13 @@ def check(signal: Signal, result: tuple[float, ...], is_exact: bool) -> None:
             raise RuntimeError(f"{peaks} are not {signal.tones}")
     if is_exact and any(amplitude for _, amplitude in peaks[len(signal.tones) :]):
         raise RuntimeError(f"{peaks} has more than {signal.tones}")
+
+
+def check_statistics(signal: Signal, result: tuple[float, ...]) -> None:
+    """Fails unless `result` starts with the mean, deviation and RMS to a few counts, and the extremes' places."""
+    samples = signal.samples
+    mean, deviation = statistics.fmean(samples), statistics.pstdev(samples)
+    expected = (mean, deviation, math.hypot(mean, deviation))
+    places = (samples.index(min(samples)), samples.index(max(samples)))
+    if any(abs(found - value) > 5 for found, value in zip(result, expected)) or result[3:5] != places:
+        raise RuntimeError(f"{result[:5]} is not {expected + places}")

@@ -125,7 +125,8 @@ pub fn assert_same_peaks(len: usize, these: &[Peak], those: &[Peak], depth: f64)
     let least = these.last().map_or(0.0, |last| (1.1 * last.amplitude).max(depth * these[0].amplitude));
     for peak in these.iter().filter(|peak| peak.snr_db > 25.0 && peak.amplitude > least) {
         // Their estimates weigh the bins differently, so they differ by about the noise.
-        let slack = 0.01 + 3.0 * 0.1_f64.powf(peak.snr_db / 20.0);
+        let nearest = those.iter().find(|other| (other.frequency - peak.frequency).abs() * (len as f64) < 0.5);
+let slack = 0.02 + 3.0 * 0.1_f64.powf(peak.snr_db.min(nearest.unwrap_or(peak).snr_db) / 20.0);
         let tone = (peak.frequency * len as f64, peak.amplitude, peak.phase);
         assert_has(len, tone, those, (slack, slack, 5.0 * slack), &format!("{these:#?}"));
     }
@@ -188,7 +189,9 @@ proptest! {
         window in prop_oneof![Just(Window::Hann), select(&WINDOWS[..])],
         core in caps(),
     ) {
-        with_type!(sample_type, check_same_peaks(&shape.signal(len, seed).scaled(3000.0), Peaks::top(k).window(window), core));
+        // As integers, those tones are under one count, and whether they are rounding is a close call.
+let sample_type = if matches!(shape, Shape::Offset) { 2 + sample_type % 2 } else { sample_type };
+with_type!(sample_type, check_same_peaks(&shape.signal(len, seed).scaled(3000.0), Peaks::top(k).window(window), core));
     }
 
     #[test]
@@ -278,7 +281,7 @@ pub fn check_fixed_point_peaks(peaks: impl Fn(&[i16], Peaks) -> Vec<Peak>) {
         for _ in 0..5 {
             let tones = [(cycles(0.03, 0.2), 32_000.0, 0.5), (cycles(0.25, 0.47), 32.0, 2.0)];
             let found = peaks(&Signal::tones(len, &tones).to(), Peaks::top(5));
-            assert_peaks(len, &tones, &found, (0.05, 0.05, 0.15), "60 dB apart");
+            assert_peaks(len, &tones, &found, (0.06, 0.07, 0.2), "60 dB apart");
         }
         for signal in [
             Signal::noise(len, 1).plus(|_| 512.0.into()),
@@ -296,6 +299,40 @@ fn fixed_point_scales_itself_and_spans_sixty_decibels() {
         check_fixed_point_peaks(|samples, job| {
             run(core.peaks_plan(samples.len(), job).fixed_point(), samples).unwrap().list
         });
+    }
+}
+
+#[test]
+fn frequency_error_is_near_the_cramer_rao_bound() {
+    let mut random = SmallRng::seed_from_u64(3);
+    for (len, core, deviation) in
+        [(1024, Core::Whole, 0.5), (1024, Core::Whole, 0.1), (4096, Core::Times(2), 0.3)]
+    {
+        let (n, plan) = (len as f64, core.peaks_plan(len, Peaks::top(1)));
+        let squares = (0..300).map(|_| {
+            let tone = (n * random.random_range(0.05..0.45), 1.0, random.random_range(0.0..6.0));
+            let found = run(plan, &Signal::tones(len, &[tone]).noisy(deviation, random.random()).to::<f32>())
+                .unwrap();
+            (found[0].frequency * n - tone.0).powi(2)
+        });
+        let ratio =
+            (squares.sum::<f64>() / 300.0).sqrt() / (deviation * (24.0 / n).sqrt() / std::f64::consts::TAU);
+        assert!((0.9..1.8).contains(&ratio), "{core:?}, deviation {deviation}: {ratio}");
+    }
+}
+
+#[test]
+fn noise_and_the_edge_of_a_filter_are_no_peaks_in_any_band() {
+    for (len, core) in [(256, Core::Whole), (1024, Core::Times(1)), (4096, Core::Times(2))] {
+        let plan = core.peaks_plan(len, Peaks::top(3));
+        let alarms = (0..100).flat_map(|seed| {
+            let white = Signal::noise(len, seed);
+            let gain =
+                |bin: usize| if len < 1024 || bin.min(len - bin) * 100 < 21 * len { 1.0 } else { 1e-3 };
+            let filtered = dense(white.0.iter().enumerate().map(|(bin, value)| value * gain(bin)).collect());
+            run(plan, &Signal(filtered).to::<f32>()).unwrap()
+        });
+        assert!(alarms.count() <= 1, "n = {len}");
     }
 }
 

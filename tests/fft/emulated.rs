@@ -13,7 +13,7 @@ use bytemuck::Pod;
 use protocol::{Reply, Request};
 use spectile::{Bin, Complex, Error, Found, Peak, Peaks, Report, Sample};
 
-use crate::compact::{assert_fixed_point_bins, check_fixed_point_peaks, is_smooth};
+use crate::compact::{Core, assert_fixed_point_bins, check_fixed_point_peaks, is_smooth};
 use crate::conformance::{Rig, run_suite};
 use crate::signals::{Shape, TestSample};
 use crate::with_sample_types;
@@ -78,7 +78,7 @@ impl Target {
         let mut list = vec![Item::zeroed(); count];
         output.read_exact(bytemuck::cast_slice_mut(&mut list)).unwrap();
         // A report cannot be made from outside, so one is borrowed.
-        let mut report: Report = spectile::bins(&[0.0_f32], 0)?.report;
+        let mut report: Report = Core::Whole.bins(&[0.0_f32], 0)?.report;
         report.samples_read = reply.samples_read as usize;
         Ok(Found { list, report })
     }

@@ -44,6 +44,15 @@ fn coloured_noise_has_no_peaks() {
 }
 
 #[test]
+fn noise_that_rises_towards_zero_seldom_gives_a_peak() {
+    for exponent in [-0.5, -1.0] {
+        let signals = (0..200).map(|seed| coloured(1024, seed, |f| f.powf(exponent)));
+        let alarms = signals.flat_map(|signal| both(&signal, 10)).flatten().count();
+        assert!(alarms <= 10, "{alarms} in 400 signals that go as f^{exponent}");
+    }
+}
+
+#[test]
 fn a_weak_tone_is_found_under_louder_noise_elsewhere() {
     for len in LENGTHS {
         let tone = (0.4 * len as f64 + 0.3, 100.0 / (len as f64).sqrt(), 1.0);

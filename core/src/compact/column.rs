@@ -136,8 +136,10 @@ pub(super) fn load_any<S: Sample, W: Word>(
                         cosine.scalar() * num(if W::IS_FIXED { 4.0 } else { 1.0 }),
                     )),
                 };
-                *value =
-                    Pair { re: value.re * weight, im: if S::COMPLEX { value.im * weight } else { value.im } };
+                value.re = value.re.times_finely(weight, if order.is_packed { 4 } else { 1 });
+                if S::COMPLEX {
+                    value.im = value.im.times_finely(weight, 1);
+                }
             }
         }
         if !S::COMPLEX && order.is_packed {

@@ -131,6 +131,11 @@ impl Word for Q {
     }
 
     #[inline(always)]
+    fn times_finely(self, factor: Self, spare_bits: u32) -> Self {
+        (Self(self.0 << spare_bits) * factor).halved(spare_bits)
+    }
+
+    #[inline(always)]
     fn power(value: Value<Self>) -> Self {
         // Each part is rounded away from zero.
         let square = |part: Self| ((part.0 >> 16) ^ (part.0 >> 31)).wrapping_add(1).wrapping_pow(2);

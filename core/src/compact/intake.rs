@@ -68,7 +68,10 @@ impl<W: Word> Intake<W> {
             units.gain = intake.gain.scalar();
         } else if for_tones {
             let ranges = ranges(input, layout, layout.len.div_ceil(PROBES) | 1, |part| Some(S::whole(part)))?;
-            intake.whole_offsets = [nearest_to_zero(ranges[0], 0), nearest_to_zero(ranges[1], 0)];
+            let middle = |[least, most]: [i32; 2]| {
+                if nearest_to_zero([least, most], 0) == 0 { 0 } else { (least + most) / 2 }
+            };
+            intake.whole_offsets = [middle(ranges[0]), middle(ranges[1])];
         }
         Ok((intake, units))
     }

@@ -71,7 +71,7 @@ impl<'a, F: Scalar, W: Word<Scalar = F>> Examiner<'a, W> {
         let [before, after] = self.floor.1;
         let (noise, harmless) = ((before + after) * num(0.5), power * num(HARMLESS * HARMLESS));
         if power < (before.max(after) * num(CLEAR)).max(self.faintest)
-            || error + astray.norm_sqr() * num(0.1) > (noise + noise).max(harmless)
+            || error + astray.norm_sqr() * num(0.1) > (noise * num(1.5)).max(harmless)
         {
             return None;
         }
@@ -84,7 +84,7 @@ impl<'a, F: Scalar, W: Word<Scalar = F>> Examiner<'a, W> {
         }
 
         let allowed = self.target.min((noise * num(NOISE_ERROR)).max(power * num(0.05 * 0.05)));
-        let reach = if is_crowded { CLOSE } else { 2 };
+        let (reach, mut pull, mut heard) = (if is_crowded { CLOSE } else { 2 }, F::zero(), 0);
         for (step, turn) in [(-1, turn), (1, turn.conj())] {
             let (mut expected, mut past) = (top, if step < 0 { -offset } else { offset });
             for bins in 1.. {
@@ -105,14 +105,26 @@ impl<'a, F: Scalar, W: Word<Scalar = F>> Examiner<'a, W> {
                     self.hidden = self.hidden.max(hidden);
                     break;
                 };
-                let rest = (W::complex(value) - expected).norm_sqr();
+                let rest = W::complex(value) - expected;
+                if bins == 2 {
+                    let along = (rest * (turn * turn * top).conj()).re;
+                    pull += (if step < 0 { along } else { -along }) * num(0.32);
+                    heard += 1;
+                }
+                let rest = rest.norm_sqr();
                 if rest > allowed {
                     return None;
                 }
                 self.hidden = self.hidden.max(rest);
             }
         }
-        let value = (top * lobe.turn_to_centre(bin)).unscale(hann_lobe(offset));
+        // Noise in neighbouring bins goes together, so what the fit leaves tells of its own error.
+        // These weights, by least squares, bring that from 2.2 to 1.5 times the Cramér–Rao bound.
+        let mut offset = offset;
+        if heard == 2 && error > power * num(4.0 * HARMLESS * HARMLESS) {
+            offset += (pull - offset * ((middle - top) * top.conj()).re * num(4.1)) / power;
+        }
+        let value = (sum * lobe.turn_to_centre(bin)).scale(gain_of_sum(offset));
         let mut line = Line::new(&Sinusoid { bin, offset, value }, STEADY | NARROW, lobe.radius);
         (line.error, line.noise) = (error * num(8.0), noise);
         Some(line)
@@ -184,14 +196,15 @@ impl<'a, F: Scalar, W: Word<Scalar = F>> Examiner<'a, W> {
         }
         let [below, above] = &mut sides;
         let mean = |levels: &mut [Level]| floor::mean_for(floor::median(levels));
-        (2 * below.len().min(above.len()) > FLOOR_BINS).then(|| [mean(below), mean(above)])
+        (3 * below.len().min(above.len()) >= 2 * FLOOR_BINS).then(|| [mean(below), mean(above)])
     }
 }
 
-/// Hann's lobe within three quarters of a bin of its middle, to 1e-5.
+/// A tone's height over the sum of its three bins, the middle one taken twice: `(4 − x²)(1 − x²)/(12·sinc x)`.
+/// This is good to 1e-5 within three quarters of a bin.
 #[inline(always)]
-fn hann_lobe<F: Scalar>(offset: F) -> F {
+fn gain_of_sum<F: Scalar>(offset: F) -> F {
     let square = offset * offset;
-    let sum = num::<F>(0.166171) + square * num(-0.021809);
-    F::one() + square * (num::<F>(-0.644880) + square * sum)
+    num::<F>(1.0 / 3.0)
+        + square * (num::<F>(0.131666) + square * (num::<F>(0.029054) + square * num(0.005702)))
 }

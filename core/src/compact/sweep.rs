@@ -8,7 +8,6 @@ use super::fft::{Fft, Lanes, place};
 use super::held::{Band, Held, Part, wrapped};
 use super::input::Stop;
 use super::layout::{Layout, SPARE_BYTES};
-use super::order::Order;
 use super::word::{Rotor, Value, Word, halved};
 use crate::cpu::Pair;
 use crate::scalar::{Scalar, num};
@@ -67,13 +66,15 @@ impl<'a, W: Word> Rows<'a, W> {
 #[inline(never)]
 fn choose<'k, W: Word>(
     energies: &[W],
-    order: &Order,
+    layout: &Layout,
     kept: &'k mut [usize],
     spare: Option<&mut [usize]>,
 ) -> &'k [usize] {
+    let order = &layout.order;
     let Some(spare) = spare.and_then(|spare| spare.get_mut(..kept.len())) else {
         return strongest(energies, kept).into_sorted_places();
     };
+    let mut tops = if kept.len() > 6 * layout.k { layout.k + 1 } else { 0 };
     let (mut count, place_of) = (0, |bucket: isize| order.place(wrapped(bucket, order.len)).0);
     for &place in &*strongest(energies, spare).into_places() {
         let bucket = order.frequency(place) as isize;
@@ -85,6 +86,12 @@ fn choose<'k, W: Word>(
         if is_top {
             count = insert(kept, count, below);
             count = insert(kept, count, above);
+            // If there is room, the next bins out make the reading finer.
+            if tops > 0 {
+                tops -= 1;
+                count = insert(kept, count, place_of(bucket - 2));
+                count = insert(kept, count, place_of(bucket + 2));
+            }
         }
         if count == kept.len() {
             break;
@@ -192,7 +199,7 @@ impl<'a, W: Word> Sweeper<'a, W> {
             if let Some(slots) = slots.take() {
                 // The rows are yet to be written.
                 let spare = bytemuck::try_cast_slice_mut(store).ok().filter(|_| with_neighbours);
-                chosen = choose(energies, &layout.order, slots, spare);
+                chosen = choose(energies, layout, slots, spare);
             }
             let element = store.get_mut(place(index, layout.columns) * chosen.len()..).unwrap_or_default();
             for (entry, &place) in element.iter_mut().zip(chosen) {

@@ -47,6 +47,8 @@ pub trait Word:
     fn whole(value: i32, gain: Self) -> Self;
     /// Divided by `2^times` in fixed point, and otherwise as it is.
     fn halved(self, times: u32) -> Self;
+    /// The product with a factor, of a word that has `spare_bits` unused at its top.
+    fn times_finely(self, factor: Self, spare_bits: u32) -> Self;
     /// At least the squared magnitude.
     fn power(value: Value<Self>) -> Self;
     /// Its value, as a part or as a power.
@@ -97,6 +99,10 @@ macro_rules! float_word {
             #[inline(always)]
             fn halved(self, _: u32) -> Self {
                 self
+            }
+            #[inline(always)]
+            fn times_finely(self, factor: Self, _: u32) -> Self {
+                self * factor
             }
             #[inline(always)]
             fn power(value: Value<Self>) -> Self {

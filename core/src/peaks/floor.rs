@@ -121,8 +121,11 @@ impl<R: Reader> Spectrum<'_, R> {
             *median = self.reader.median(self.comb.samples_in(segment), 1 + usize::from(is_rough))
                 | Level::from(is_rough);
         }
-        let median = *median;
-        self.mean_for(median)
+        match *median {
+            // None of that segment is at hand.
+            ..=ROUGH if step != 0 => self.noise_in(bin, 0, is_rough),
+            median => self.mean_for(median),
+        }
     }
 
     /// The mean noise power about a bin: the middle one of its segment's and its neighbours', so that a

@@ -16,11 +16,13 @@ const NARROW_VALLEY_DEPTH: f64 = 0.1;
 const VALLEY_FLOOR: f64 = 2.0;
 /// A trend leaks this many main lobes' radii from zero frequency.
 const TREND_REACH: f64 = 6.0;
+/// Within that reach, only this share of what lies towards zero counts against a line shaped like a tone.
+const TREND_SHARE: f64 = 0.5;
 
 impl<F: Scalar, R: Reader<F = F>> Spectrum<'_, R> {
     /// The greater of the noise levels on the two sides, so that a slope or a filter's edge is no line.
     /// Next to zero frequency, where drift piles up, the inner side is the bins on the way there.
-    /// It is infinite for a bin that the mean's lobe covers. A tone's own shape tells it from a trend.
+    /// It is infinite for a bin that the mean's lobe covers.
     pub(super) fn noise_on_higher_side(
         &mut self,
         bin: isize,
@@ -34,16 +36,15 @@ impl<F: Scalar, R: Reader<F = F>> Spectrum<'_, R> {
         if self.segment_of(bin) != innermost {
             return Ok(outer.max(self.noise_beside(bin, -outward)));
         }
-        if is_tone_shaped && F::whole(signed.abs()) < radius * num(TREND_REACH) {
-            return Ok(outer);
-        }
+        let is_by_trend = is_tone_shaped && F::whole(signed.abs()) < radius * num(TREND_REACH);
         let inner_end = signed.abs() - (radius - num(0.499)).nearest();
         if inner_end < 1 {
             return Ok(num(f64::INFINITY));
         }
         let levels = &mut heapless::Vec::<_, STRETCH_BINS>::new();
         self.stretch(Spread::bins(outward, outward * inner_end), tolerance, Leave::Claimed, levels)?;
-        Ok(self.mean_for(floor::median(levels)).max(outer))
+        let inner = self.mean_for(floor::median(levels));
+        Ok(if is_by_trend { inner * num(TREND_SHARE) } else { inner }.max(outer))
     }
 
     /// Whether a valley parts `line` from the nearest accepted line on each side. Those more than two
