@@ -125,8 +125,9 @@ pub fn assert_same_peaks(len: usize, these: &[Peak], those: &[Peak], depth: f64)
     let least = these.last().map_or(0.0, |last| (1.1 * last.amplitude).max(depth * these[0].amplitude));
     for peak in these.iter().filter(|peak| peak.snr_db > 25.0 && peak.amplitude > least) {
         // Their estimates weigh the bins differently, so they differ by about the noise.
-        let nearest = those.iter().find(|other| (other.frequency - peak.frequency).abs() * (len as f64) < 0.5);
-let slack = 0.02 + 3.0 * 0.1_f64.powf(peak.snr_db.min(nearest.unwrap_or(peak).snr_db) / 20.0);
+        let nearest =
+            those.iter().find(|other| (other.frequency - peak.frequency).abs() * (len as f64) < 0.5);
+        let slack = 0.02 + 3.0 * 0.1_f64.powf(peak.snr_db.min(nearest.unwrap_or(peak).snr_db) / 20.0);
         let tone = (peak.frequency * len as f64, peak.amplitude, peak.phase);
         assert_has(len, tone, those, (slack, slack, 5.0 * slack), &format!("{these:#?}"));
     }

@@ -66,7 +66,7 @@ pub fn source(samples: &[i16; LEN], report: Report<'_>) -> Outcome {
 
 pub fn stats(samples: &[i16; LEN], report: Report<'_>) -> Outcome {
     let mut found = None;
-    let cost = measure(&mut || found = Reducer::new().all(samples, AllStats).ok());
+    let cost = measure(&mut || found = Reducer::new().all(black_box(&samples[..]), AllStats).ok());
     let Some(found) = found else { exit(1) };
     report[..5].copy_from_slice(&[
         found.mean as f32,
@@ -80,7 +80,7 @@ pub fn stats(samples: &[i16; LEN], report: Report<'_>) -> Outcome {
 
 pub fn float_stats(samples: &[i16; LEN], report: Report<'_>) -> Outcome {
     let (samples, mut found) = (samples.map(f32::from), None);
-    let cost = measure(&mut || found = Reducer::new().all(black_box(&samples), AllStats).ok());
+    let cost = measure(&mut || found = Reducer::new().all(black_box(&samples[..]), AllStats).ok());
     let Some(found) = found else { exit(1) };
     report[..5].copy_from_slice(&[
         found.mean,

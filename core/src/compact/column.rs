@@ -56,7 +56,8 @@ pub(super) fn load_plain_hann<S: Sample, W: Word>(
     else {
         return;
     };
-    let (next, opposite) = (strip.offset(len), strip.offset(CLASSES * len));
+    let (mut first, [down, next, opposite]) =
+        (strip.address(0), [strip.offset(1), strip.offset(len), strip.offset(CLASSES * len)]);
     let mut rotor = Rotor::<W>::with_step(loading.fft.column_step, loading.circle.turn::<W>(columns));
     for row in 0..len {
         if row % 16 == 0 {
@@ -74,7 +75,8 @@ pub(super) fn load_plain_hann<S: Sample, W: Word>(
             (s - c) * half,
             s * sin - c * cos,
         ];
-        let (mut sums, mut differences, mut sample) = (cosines, cosines, strip.address(row));
+        let (mut sums, mut differences, mut sample) = (cosines, cosines, first);
+        first = opaque(first.wrapping_offset(down));
         unrolled!(index < CLASSES => {
             sample = opaque(sample.wrapping_offset(if index > 0 { next } else { 0 }));
             // SAFETY: these are samples `row + index·len` and `CLASSES·len` past it, of `FAN·len` or more.

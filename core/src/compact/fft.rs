@@ -52,8 +52,10 @@ pub(super) struct Fft<W: Word> {
 impl<W: Word> Fft<W> {
     /// For a signal of `padded` samples, the transforms within its columns, and those of its rows.
     pub const fn new(padded: usize, order: &Order, row_len: usize) -> Self {
+        let second =
+            if order.transform_len() < 64 { tabled_stage::<W, 1, false> } else { tabled_stage::<W, 1, true> };
         let mut tabled: [Option<TabledStage<W>>; 3] =
-            [Some(tabled_stage::<W, 0>), Some(tabled_stage::<W, 1>), Some(tabled_stage::<W, 2>)];
+            [Some(tabled_stage::<W, 0, true>), Some(second), Some(tabled_stage::<W, 2, false>)];
         let (mut rest, mut index) = (order.transform_len(), 0);
         while index < tabled.len() {
             if order.is_packed && rest.is_multiple_of(4) {
@@ -156,12 +158,24 @@ fn mixed_place(mut index: usize, mut len: usize) -> usize {
 }
 
 /// One of the first stages of a packed column. Its legs are a constant apart, which spares the addresses.
-fn tabled_stage<W: Word, const STAGE: usize>(data: &mut [Value<W>]) {
+fn tabled_stage<W: Word, const STAGE: usize, const HAS_GROUPS: bool>(data: &mut [Value<W>]) {
     let table = W::TABLES[STAGE];
-    let Some(groups) = Groups::<W, 4>::new(data, table.len()) else { return };
-    for (place, &[first, second, third]) in table.iter().enumerate() {
-        // SAFETY: a leg is as long as the table.
-        unsafe { groups.run(place, [first, first, second, third], 2) };
+    if HAS_GROUPS {
+        // Each twiddle is fetched once, for all the groups.
+        let Some(groups) = Groups::<W, 4>::new(data, table.len()) else { return };
+        for (place, &[first, second, third]) in table.iter().enumerate() {
+            // SAFETY: a leg is as long as the table.
+            unsafe { groups.run(place, [first, first, second, third], 2) };
+        }
+        return;
+    }
+    for group in data.chunks_exact_mut(4 * table.len()) {
+        let mut first = group.as_mut_ptr();
+        for &[root, square, cube] in table {
+            // SAFETY: it is less than a leg into the group.
+            unsafe { butterfly::<W, _>(first, table.len(), &[root, root, square, cube], 2) };
+            first = first.wrapping_add(1);
+        }
     }
 }
 
@@ -222,14 +236,10 @@ impl<'a, W: Word, const RADIX: usize> Groups<'a, W, RADIX> {
     /// The place lies within a leg.
     #[inline(always)]
     unsafe fn run(&self, place: usize, roots: [Value<W>; RADIX], halvings: u32) {
-        let (mut first, mut legs) = (self.first.wrapping_add(place), roots);
+        let mut first = self.first.wrapping_add(place);
         loop {
             // SAFETY: `first` is less than a leg into a whole group.
-            unsafe {
-                unrolled!(index < RADIX => legs[index] = first.add(index * self.leg).read());
-                legs = butterfly::<W, RADIX>(legs, &roots, halvings);
-                unrolled!(index < RADIX => first.add(index * self.leg).write(legs[index]));
-            }
+            unsafe { butterfly::<W, _>(first, self.leg, &roots, halvings) };
             first = first.wrapping_add(RADIX * self.leg);
             if first >= self.end {
                 break;
@@ -238,19 +248,26 @@ impl<'a, W: Word, const RADIX: usize> Groups<'a, W, RADIX> {
     }
 }
 
+/// # Safety
+/// `RADIX` values, a `leg` apart from `first` on, are valid and are the caller's alone.
 #[inline(always)]
-fn butterfly<W: Word, const RADIX: usize>(
-    legs: [Value<W>; RADIX],
+unsafe fn butterfly<W: Word, const RADIX: usize>(
+    first: *mut Value<W>,
+    leg: usize,
     roots: &[Value<W>; RADIX],
     halvings: u32,
-) -> [Value<W>; RADIX] {
-    let mut values = legs;
+) {
+    let mut values = *roots;
     unrolled!(index < RADIX => {
         // Inputs were placed by reversing bits, so a stage of four has its middle legs swapped.
-        let leg = legs[if RADIX == 4 && matches!(index, 1 | 2) { 3 - index } else { index }];
-        let value = if index == 0 { leg } else { leg.times(W::LANE, roots[index]) };
-        values[index] = halved::<W>(value, halvings);
+        let from = if RADIX == 4 && matches!(index, 1 | 2) { 3 - index } else { index };
+        // SAFETY: the caller's promise.
+        let value = unsafe { first.add(from * leg).read() };
+        values[index] = halved::<W>(if index == 0 { value } else { value.times(W::LANE, roots[index]) }, halvings);
     });
     dft(W::LANE, &mut values);
-    values
+    unrolled!(index < RADIX => {
+        // SAFETY: the caller's promise.
+        unsafe { first.add(index * leg).write(values[index]) };
+    });
 }

@@ -86,7 +86,7 @@ impl<W: Word> Held<'_, W> {
     /// Any bin within a period of the signal's own. A band has no mirror images.
     #[inline(always)]
     pub fn get(&self, bin: isize) -> Option<Value<W>> {
-        let Spot(spot) = self.spot(bin);
+        let Spot(spot) = self.near_spot(bin).unwrap_or_else(|| self.any_spot(bin));
         self.values
             .get(spot / 2)
             .map(|&Pair { re, im }| Pair { re, im: if spot % 2 == 0 { im } else { -im } })
@@ -95,17 +95,26 @@ impl<W: Word> Held<'_, W> {
     /// A bin's power, or less than zero if it is not held.
     #[inline(never)]
     pub fn power(&self, bin: isize) -> W {
-        self.values.get(self.spot(bin).0 / 2).map_or(W::constant(-1.0), |&value| W::power(value))
+        /// Apart, so that the usual case saves no registers.
+        #[inline(never)]
+        fn any_power<W: Word>(held: &Held<'_, W>, bin: isize) -> W {
+            held.power_at(held.any_spot(bin))
+        }
+        self.near_spot(bin).map_or_else(|| any_power(self, bin), |spot| self.power_at(spot))
     }
 
     #[inline(always)]
-    fn spot(&self, bin: isize) -> Spot {
+    fn power_at(&self, Spot(spot): Spot) -> W {
+        self.values.get(spot / 2).map_or(W::constant(-1.0), |&value| W::power(value))
+    }
+
+    /// The quick case: the whole spectrum is held, and the bin is in its first period.
+    #[inline(always)]
+    fn near_spot(&self, bin: isize) -> Option<Spot> {
         let order = &self.layout.order;
-        if matches!(self.part, Part::Whole) && (bin as usize) < order.len {
-            let (place, is_mirrored) = order.place(bin as usize);
-            return Spot(2 * place + usize::from(is_mirrored));
-        }
-        self.any_spot(bin)
+        let (place, is_mirrored) = (matches!(self.part, Part::Whole) && (bin as usize) < order.len)
+            .then(|| order.place(bin as usize))?;
+        Some(Spot(2 * place + usize::from(is_mirrored)))
     }
 
     #[inline(never)]
@@ -153,40 +162,36 @@ impl<W: Word> Held<'_, W> {
     pub fn scan(&self, mut threshold: W, each: &mut dyn FnMut(usize, W) -> W) -> W {
         let (mut total, mut rest) = (W::zeroed(), self.values);
         loop {
-            (total, rest) = skip_weak(total, rest, threshold);
-            let [value, later @ ..] = rest else { return total };
-            let power = W::power(*value);
-            if power >= threshold {
-                threshold = each(self.values.len() - rest.len(), power);
+            // If four together fall short, so does each.
+            while let [a, b, c, d, later @ ..] = rest
+                && let powers = W::power(*d).plus_power(*c).plus_power(*b).plus_power(*a)
+                && powers < threshold
+            {
+                (total, rest) = (total + powers, later);
             }
-            (total, rest) = (total + power, later);
+            for _ in 0..4 {
+                let [value, later @ ..] = rest else { return total };
+                let power = W::power(*value);
+                if power >= threshold {
+                    threshold = each(self.values.len() - rest.len(), power);
+                }
+                (total, rest) = (total + power, later);
+            }
         }
     }
-}
-
-/// Adds to `total` the powers below the threshold that `values` starts with, and gives what follows them.
-#[inline(always)]
-fn skip_weak<W: Word>(mut total: W, mut values: &[Value<W>], threshold: W) -> (W, &[Value<W>]) {
-    while let [first, second, later @ ..] = values {
-        // If two together fall short, so does each.
-        let powers = W::power(*first) + W::power(*second);
-        if powers >= threshold {
-            break;
-        }
-        (total, values) = (total + powers, later);
-    }
-    (total, values)
 }
 
 /// A binary search with less to it than core's.
 #[inline(always)]
 fn lane_of(kept: &[usize], place: usize) -> Option<usize> {
-    let (mut lane, mut step) = (0, 1 << (kept.len() | 1).ilog2());
-    while step > 0 {
-        if kept.get(lane + step).is_some_and(|&other| other <= place) {
-            lane += step;
+    let (mut lane, mut count) = (0, kept.len());
+    while count > 1 {
+        let half = count / 2;
+        // SAFETY: the `count` lanes from `lane` on always lie within `kept`.
+        if *unsafe { kept.get_unchecked(lane + half) } <= place {
+            lane += half;
         }
-        step /= 2;
+        count -= half;
     }
     (*kept.get(lane)? == place).then_some(lane)
 }

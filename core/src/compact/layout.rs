@@ -247,7 +247,7 @@ impl Layout {
                 max(room(self.first_lines, line) + rows, self.shared_bytes + room(self.band_len(), 2 * word));
             listed = self.band_len();
         }
-        self.keys = max(self.k + 4, 12) + listed / 256;
+        self.keys = max(self.k + 4, 10) + listed / 256;
         let results = room(self.lines, line) + room(self.k, size_of::<Peak>());
         self.bytes += room(self.bands, word) + room(self.keys, index) + max(work, results);
         self

@@ -75,7 +75,7 @@ impl<'a, F: Scalar, W: Word<Scalar = F>> Examiner<'a, W> {
         {
             return None;
         }
-        let harmless = harmless.max(error * num(0.3));
+        let harmless = harmless.max(error * num(0.3) + noise * num(0.004));
         for line in lines.all() {
             let envelope = lobe.envelope(F::whole(lobe.short_way(line.bin - bin)));
             if (line.size * envelope).squared() > harmless {
@@ -196,7 +196,9 @@ impl<'a, F: Scalar, W: Word<Scalar = F>> Examiner<'a, W> {
         }
         let [below, above] = &mut sides;
         let mean = |levels: &mut [Level]| floor::mean_for(floor::median(levels));
-        (3 * below.len().min(above.len()) >= 2 * FLOOR_BINS).then(|| [mean(below), mean(above)])
+        // Rows sample further afield, so more of their bins must agree, or a hump of noise could pass.
+        let least = FLOOR_BINS / 2 + if matches!(held.part, Part::Whole) { 1 } else { 2 };
+        (below.len().min(above.len()) >= least).then(|| [mean(below), mean(above)])
     }
 }
 

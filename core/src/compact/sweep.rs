@@ -292,7 +292,7 @@ fn add_powers<W: Word>(energies: &mut [W], values: &[Value<W>], halvings: u32) {
         *energy = if W::IS_FIXED {
             *energy - (-W::power(value)).halved(halvings)
         } else {
-            *energy + value.re * value.re + value.im * value.im
+            energy.plus_power(value)
         };
     };
     let ((fours, rest), mut values) = (energies.as_chunks_mut::<4>(), values.as_chunks::<4>());

@@ -56,6 +56,16 @@ pub trait Word:
     /// The inverse, rounded down.
     fn from_scalar(value: Self::Scalar) -> Self;
 
+    /// This plus the power of `value`.
+    #[inline(always)]
+    fn plus_power(self, value: Value<Self>) -> Self {
+        if Self::IS_FIXED {
+            self + Self::power(value)
+        } else {
+            self + value.re * value.re + value.im * value.im
+        }
+    }
+
     #[inline(always)]
     fn constant(value: f64) -> Self {
         factor(value)

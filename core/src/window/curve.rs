@@ -31,7 +31,12 @@ impl<F: Scalar> Curve<F> {
             beta_squared: num(if let Window::Kaiser { beta } = window { beta * beta } else { 0.0 }),
             edge: num(window.weight(1.0)),
             len: num(len as f64),
-            closed_form_reach: num(if let Window::Hann = window { 0.02 * len as f64 } else { 0.0 }),
+            closed_form_reach: num(match window {
+                // What sampling changes further out is then lost in rounding.
+                Window::Hann if F::IS_NARROW && len >= 256 => len as f64,
+                Window::Hann => 0.02 * len as f64,
+                _ => 0.0,
+            }),
         }
     }
 

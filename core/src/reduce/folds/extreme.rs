@@ -1,15 +1,15 @@
 //! Minima, maxima, and where they are.
 
-use num_traits::AsPrimitive;
+use core::hint::black_box;
 
-use super::{Fold, LONG_BLOCK, Nans, Propagate, tree};
+use super::{Fold, LONG_BLOCK, Nans, tree};
 use crate::reduce::element::Element;
 use crate::reduce::fields::{Fields, several_fields};
 use crate::reduce::number::{Float, Ordered};
 use crate::reduce::tally::{Needs, Tally};
 use crate::simd::{HAS_VECTORS, cold_path, unrolled};
 
-const fn extreme_needs(is_max: bool) -> Needs {
+pub(super) const fn extreme_needs(is_max: bool) -> Needs {
     if is_max { Needs::GREATEST } else { Needs::LEAST }
 }
 
@@ -54,7 +54,7 @@ pub struct Extreme<const MAX: bool, K, N>(K, N);
 
 /// The better of the two, or `a` if either is NaN: one instruction on most chips.
 #[inline(always)]
-fn better<const MAX: bool, V: Ordered>(a: V, b: V) -> V {
+pub(super) fn better<const MAX: bool, V: Ordered>(a: V, b: V) -> V {
     if (MAX && b > a) || (!MAX && b < a) { b } else { a }
 }
 
@@ -99,7 +99,7 @@ impl<const MAX: bool, T: Element, K: Key<T>, N: Nans<T>> Fold<T> for Extreme<MAX
 
 /// The greatest element if `MAX`, else the least, with its index.
 #[derive(Clone, Copy, Default)]
-pub struct Position<const MAX: bool, N>(N);
+pub struct Position<const MAX: bool, N>(pub(super) N);
 
 /// An element and its index.
 #[derive(Clone, Copy)]
@@ -153,10 +153,11 @@ impl<const MAX: bool, T: Ordered, N: Nans<T>> Fold<T> for Position<MAX, N> {
             // A new extreme is rare, and on a small core a branch that is not taken is the cheapest test.
             let mut part = part;
             unrolled!(at < R => if !(if MAX { x[at] <= part.value } else { x[at] >= part.value }) {
-            cold_path();
-            if Self::displaces(x[at], part.value) {
-            part = Located { value: x[at], index: first + at as u32 * gap };
-            }
+                cold_path();
+                if Self::displaces(x[at], part.value) {
+                    // Hidden, or the compiler would work out the index ahead of every test.
+                    part = Located { value: x[at], index: black_box(first) + at as u32 * gap };
+                }
             });
             return part;
         }
@@ -179,74 +180,5 @@ impl<const MAX: bool, T: Ordered, N: Nans<T>> Fold<T> for Position<MAX, N> {
     #[inline(always)]
     fn place(self, total: Self::Total, first: usize, step: usize) -> Self::Total {
         Located { index: total.index.wrapping_mul(step).wrapping_add(first), ..total }
-    }
-}
-
-/// [`Position`] for 16-bit integers: with its position in the low bits of a value, one
-/// comparison serves for both.
-#[derive(Clone, Copy, Default)]
-pub struct ShortPosition<const MAX: bool>;
-
-const POSITION_BITS: u32 = 15;
-const POSITION_MASK: i32 = (1 << POSITION_BITS) - 1;
-
-impl<const MAX: bool> ShortPosition<MAX> {
-    /// Turns positions round, so that of equal values the first has the best key.
-    const FLIP: i32 = if MAX { POSITION_MASK } else { 0 };
-    const WIDE: Position<MAX, Propagate> = Position(Propagate);
-}
-
-impl<const MAX: bool, T: Ordered + Into<i32> + 'static> Fold<T> for ShortPosition<MAX>
-where
-    i32: AsPrimitive<T>,
-{
-    type Part = i32;
-    type Total = Located<T, usize>;
-    /// In vectors, the rows of a run lie 16 positions apart.
-    const ROWS: usize = if HAS_VECTORS { (1 << POSITION_BITS) / 16 - 8 } else { 1 << POSITION_BITS };
-    const IS_INDEXED: bool = true;
-    const NEEDS: Needs = extreme_needs(MAX).and(Needs::POSITIONS);
-
-    fn tallied(self, tally: &Tally) -> Option<Self::Total> {
-        Self::WIDE.tallied(tally)
-    }
-
-    #[inline(always)]
-    fn start(self, first: T) -> i32 {
-        match HAS_VECTORS {
-            true if MAX => i32::MIN,
-            true => i32::MAX,
-            false => (first.into() << POSITION_BITS) | Self::FLIP,
-        }
-    }
-
-    #[inline(always)]
-    fn step<const R: usize>(self, part: i32, x: [T; R], _: [T; R], first: u32, gap: u32) -> i32 {
-        let key =
-            |at: usize| (x[at].into() << POSITION_BITS) | ((first + at as u32 * gap) as i32 ^ Self::FLIP);
-        if const { HAS_VECTORS } {
-            return better::<MAX, _>(part, tree::<_, R>(key, better::<MAX, _>));
-        }
-        let mut part = part;
-        unrolled!(at < R => if if MAX { x[at].into() > part >> POSITION_BITS } else { x[at].into() < part >> POSITION_BITS } {
-        cold_path();
-        part = key(at);
-        });
-        part
-    }
-
-    #[inline(always)]
-    fn close(self, key: i32, _: usize) -> Self::Total {
-        Located { value: (key >> POSITION_BITS).as_(), index: ((key & POSITION_MASK) ^ Self::FLIP) as usize }
-    }
-
-    #[inline(always)]
-    fn merge(self, a: Self::Total, b: Self::Total) -> Self::Total {
-        Self::WIDE.merge(a, b)
-    }
-
-    #[inline(always)]
-    fn place(self, total: Self::Total, first: usize, step: usize) -> Self::Total {
-        Self::WIDE.place(total, first, step)
     }
 }

@@ -3,11 +3,14 @@
 mod extreme;
 mod moments;
 mod scaled;
+#[cfg_attr(target_os = "none", path = "widened_position.rs")]
+mod short_position;
 mod sum;
 
-pub use extreme::{Extreme, Located, Magnitude, Plain, Position, ShortPosition};
+pub use extreme::{Extreme, Located, Magnitude, Plain, Position};
 pub use moments::{Moments, ShortMoments, Spread};
 pub use scaled::{Scaled, Scaling};
+pub use short_position::ShortPosition;
 pub use sum::{Absolute, Adding, Products, Squares, Values, WideProducts, WideValues};
 
 use super::element::Element;
@@ -41,9 +44,15 @@ pub trait Fold<T>: Copy + Send + Sync {
     /// The state before a block whose first element is `first`.
     fn start(self, first: T) -> Self::Part;
 
-    /// Takes in `R` rows, 1 or 8, whose positions in the block are `first`, `first + gap` and so on.
+    /// Takes in `R` rows, 1, 4 or 8, whose positions in the block are `first`, `first + gap` and so on.
     fn step<const R: usize>(self, part: Self::Part, x: [T; R], y: [T; R], first: u32, gap: u32)
     -> Self::Part;
+
+    /// Takes in a whole block, on a core with few registers.
+    #[inline(always)]
+    fn in_turn(self, part: Self::Part, block: impl Feed<T>) -> Self::Part {
+        block.feed(self, part)
+    }
 
     /// Ends a block of `rows`. An index in the result is a position in the block.
     fn close(self, part: Self::Part, rows: usize) -> Self::Total;
@@ -81,6 +90,11 @@ pub trait Fold<T>: Copy + Send + Sync {
     fn rescale(self, total: Self::Total, _from: Scale, _to: Scale) -> Self::Total {
         total
     }
+}
+
+/// A block of rows, which can be given to any fold.
+pub trait Feed<T>: Copy {
+    fn feed<F: Fold<T>>(self, fold: F, part: F::Part) -> F::Part;
 }
 
 /// The total of one element.
@@ -216,6 +230,14 @@ impl<T: Copy, A: Fold<T>, B: Fold<T>> Fold<T> for Both<A, B> {
         gap: u32,
     ) -> Self::Part {
         Both(self.0.step(part.0, x, y, first, gap), self.1.step(part.1, x, y, first, gap))
+    }
+    #[inline(always)]
+    fn in_turn(self, part: Self::Part, block: impl Feed<T>) -> Self::Part {
+        // Reading a block twice costs less than keeping sums and extremes on the stack.
+        match const { !A::IS_INDEXED && B::IS_INDEXED } {
+            true => Both(block.feed(self.0, part.0), block.feed(self.1, part.1)),
+            false => block.feed(self, part),
+        }
     }
     #[inline(always)]
     fn close(self, part: Self::Part, rows: usize) -> Self::Total {

@@ -202,12 +202,14 @@ impl<T: Element + Into<i32>> Fold<T> for ShortMoments {
     #[inline(always)]
     fn step<const R: usize>(self, part: Powers, x: [T; R], _: [T; R], _: u32, _: u32) -> Powers {
         if const { !HAS_VECTORS } {
-            let (mut sum, mut squares) = (part.sum, part.squares());
+            // Summed as the plain sum is, so that the compiler keeps just one of the two.
+            let (sum, mut squares) =
+                (part.sum.wrapping_add(tree::<_, R>(|at| x[at].into(), i32::wrapping_add)), part.squares());
             unrolled!(at < R => {
             let x: i32 = x[at].into();
             // Only a core with a long multiply adds it in one instruction.
             let square = if cfg!(target_has_atomic = "32") { i64::from(x) * i64::from(x) } else { (x.wrapping_mul(x) as u32).into() };
-            (sum, squares) = (sum + x, squares + square);
+            squares += square;
             });
             return Powers { sum, low: squares as u32, high: (squares >> 32) as u32 };
         }

@@ -2,8 +2,9 @@
 
 use super::{Rows, STEP_ROWS};
 use crate::reduce::fields::{Fields, Lanes};
-use crate::reduce::folds::Fold;
+use crate::reduce::folds::{Feed, Fold};
 use crate::reduce::plan::FEW_ROWS;
+use crate::simd::HAS_VECTORS;
 
 /// The bytes of each row that are read between one round of prefetches and the next.
 const STRETCH_BYTES: usize = 128;
@@ -37,8 +38,12 @@ pub unsafe fn fold_columns<T: Copy, F: Fold<T>, const N: usize>(
             for lane in 0..width {
                 parts.set(lane, fold.start(block.x.add(lane).read()));
             }
-            let row = steps::<T, F, N, STEP_ROWS>(fold, parts, block, 0, width);
-            steps::<T, F, N, 1>(fold, parts, block, row, width);
+            if const { N == 1 && !HAS_VECTORS } {
+                parts.set(0, fold.in_turn(parts.get(0), Block(block)));
+            } else {
+                let row = steps::<T, F, N, STEP_ROWS>(fold, parts, block, 0, width);
+                steps::<T, F, N, 1>(fold, parts, block, row, width);
+            }
             totals.absorb(
                 0,
                 width,
@@ -50,6 +55,28 @@ pub unsafe fn fold_columns<T: Copy, F: Fold<T>, const N: usize>(
             );
         }
         done += block.len;
+    }
+}
+
+/// One lane of a block, whose elements are readable.
+#[derive(Clone, Copy)]
+struct Block<T>(Rows<T>);
+
+impl<T: Copy> Feed<T> for Block<T> {
+    #[inline(always)]
+    fn feed<F: Fold<T>>(self, fold: F, part: F::Part) -> F::Part {
+        let mut parts = Lanes::<_, 1>::UNSET;
+        // SAFETY: the elements are readable, and the part is set.
+        unsafe {
+            parts.set(0, part);
+            // Comparisons branch, which keeps more values waiting in registers.
+            let row = match const { F::IS_INDEXED } {
+                true => steps::<T, F, 1, 4>(fold, &mut parts, self.0, 0, 1),
+                false => steps::<T, F, 1, STEP_ROWS>(fold, &mut parts, self.0, 0, 1),
+            };
+            steps::<T, F, 1, 1>(fold, &mut parts, self.0, row, 1);
+            parts.get(0)
+        }
     }
 }
 
