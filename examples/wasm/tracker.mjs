@@ -34,8 +34,8 @@ const wasm = /** @type {{ memory: WebAssembly.Memory } & Record<string, (...valu
 const tracker = wasm.tracker_new(RATE, FRAME, 2);
 assert(tracker !== 0 && wasm.lanes() === 4);
 
-let milliseconds = 0;
-for (let first = 0; first < RATE * SECONDS; first += CHUNK) {
+let [first, milliseconds] = [0, 0];
+for (; first < RATE * SECONDS; first += CHUNK) {
   const chunk = new Float32Array(wasm.memory.buffer, wasm.tracker_chunk(tracker), CHUNK);
   for (let i = 0; i < CHUNK; i++) {
     const turn = (2 * Math.PI * (first + i)) / RATE;
@@ -46,6 +46,6 @@ for (let first = 0; first < RATE * SECONDS; first += CHUNK) {
   milliseconds += performance.now() - before;
 }
 
-assert.equal(frames, Math.floor((2 * RATE * SECONDS) / FRAME) - 1);
+assert.equal(frames, Math.floor((2 * first) / FRAME) - 1);
 const mebibytes = wasm.memory.buffer.byteLength / 2 ** 20;
 console.log(`${frames} frames in ${milliseconds.toFixed(0)} ms, with ${mebibytes.toFixed(1)} MiB of memory`);
