@@ -58,5 +58,6 @@ pub use spectra::*;
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/library.md")]
 #[doc = include_str!("../docs/files.md")]
+#[doc = include_str!("../docs/firmware.md")]
 #[doc = include_str!("../docs/reductions.md")]
 struct Manual;
