@@ -57,6 +57,36 @@ proptest! {
 }
 
 #[test]
+fn numbers_are_rounded_as_the_standard_library_rounds_them() {
+    let mut state = 1_u64;
+    let cell = |row: usize| {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        let value = (state >> 11) as f64 / 10_f64.powi(row as i32 % 19)
+            * if row.is_multiple_of(3) { -1.0 } else { 1.0 };
+        if row.is_multiple_of(7) { format!("{value:e}") } else { format!("{value:.*}", row % 17) }
+    };
+    let cells: Vec<_> = (0..5000).map(cell).collect();
+    let read = reals(&csv(cells.join("\n")).unwrap(), 0);
+    assert!(
+        read.iter()
+            .map(|value| value.to_bits())
+            .eq(cells.iter().map(|cell| cell.parse::<f64>().unwrap().to_bits()))
+    );
+}
+
+#[test]
+fn a_sparse_column_keeps_its_holes() {
+    let row = |row: usize| format!("{row},{},{}\n", ["", "NaN", "7"][row % 3], row % 5);
+    let recording = csv(format!("time (s),a,b\n{}", (0..300).map(row).collect::<String>())).unwrap();
+    assert!(reals(&recording, 0).iter().enumerate().all(|(row, &value)| if row % 3 == 2 {
+        value == 7.0
+    } else {
+        value.is_nan()
+    }));
+    assert!(reals(&recording, 1).into_iter().eq((0..300).map(|row| f64::from(row % 5))));
+}
+
+#[test]
 fn small_tables_give_their_channels() {
     let cases: [(&str, &[&[f64]]); 19] = [
         ("t,v\n0.1 s,5.5 V\n0.2 s,-2.0 V\n0.3 s,7.0 V\n", &[&[5.5, -2.0, 7.0]]),

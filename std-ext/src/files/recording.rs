@@ -182,9 +182,20 @@ impl Recording {
                 };
                 Problem::Job(error, place)
             }
-            Error::TooLittleMemory { needed, given } => store.too_little(needed, given).into(),
+            Error::TooLittleMemory { needed, given } => {
+                self.short_of_memory(needed, store.too_little(needed, given))
+            }
+            Error::OutOfMemory { bytes } => self.short_of_memory(bytes, error),
             error => error.into(),
         })
+    }
+
+    fn short_of_memory(&self, needed: usize, error: Error) -> Problem {
+        let len = self.frames();
+        let cause = format!(
+            "{error}; that is so much because of a large k, or of a large prime factor in its {len} samples, which `peaks` does not mind"
+        );
+        Problem::Job(error, (len > 1 << 16 && needed / len >= 4).then_some(cause))
     }
 }
 

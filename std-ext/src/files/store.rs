@@ -193,6 +193,8 @@ fn unpack(stream: &mut Stream<'_>, expected: usize, allowance: usize) -> Result<
         if needed > words.capacity() {
             let ample = if spool.is_some() { 0 } else { (2 * start).max(expected).min(allowance) / 8 };
             words.try_reserve_exact(needed.max(ample) - words.len()).map_err(io::Error::from)?;
+            #[cfg(target_os = "linux")]
+            crate::reduce::ask_for_huge_pages(words.spare_capacity_mut());
         }
         words.resize(needed, 0);
         let out = &mut cast_slice_mut(&mut words)[start..start + bytes];

@@ -165,7 +165,7 @@ impl Rows {
         Ok(true)
     }
 
-    /// The quick way, for a row whose cells are all there and plainly written.
+    /// The quick way, for a row whose cells are plainly written.
     #[inline]
     fn take_plain(&mut self, line: u64, text: &[u8]) -> Option<()> {
         let (separator, mut rest) = (self.table.splitter.separator, text);
@@ -183,13 +183,33 @@ impl Rows {
             }
         };
         let (mut stored, mut time, mut stamps, mut stamp_count) = (0, 0.0, [&text[..0]; 2], 0);
+        let mut has_number = false;
         for column in &self.table.columns {
             skip_spaces(&mut rest);
             let is_quoted = rest.first() == Some(&b'"');
             rest = &rest[usize::from(is_quoted)..];
             let len = if column.kind == Kind::Number {
-                let (value, len) =
-                    fast_float2::parse_partial::<f64, _>(rest).ok().filter(|parsed| parsed.0.is_finite())?;
+                let (value, len) = match numbers::leading(rest) {
+                    Some(number) => number,
+                    // A column's first hole is noted by the other way.
+                    None if column.is_stored
+                        && !column.is_timed
+                        && has_number
+                        && self.has_hole[stored]
+                        && separator != SPACES =>
+                    {
+                        (
+                            f64::NAN,
+                            if rest.get(..3).is_some_and(|word| word.eq_ignore_ascii_case(b"nan")) {
+                                3
+                            } else {
+                                0
+                            },
+                        )
+                    }
+                    None => return None,
+                };
+                has_number = true;
                 if column.is_stored {
                     self.frame[stored] = value;
                     stored += 1;

@@ -113,3 +113,30 @@ impl Style {
         fast_float2::parse(fraction.map_or(whole.clone(), |fraction| format!("{whole}.{fraction}"))).ok()
     }
 }
+
+/// The finite number that `text` begins with, and its length.
+#[inline(always)]
+pub(super) fn leading(text: &[u8]) -> Option<(f64, usize)> {
+    const POWERS: [f64; 16] =
+        [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+    // Most cells are short decimals, which one exact division rounds rightly, in a third of the library's time.
+    let sign = usize::from(text.first() == Some(&b'-'));
+    let (mut whole, mut end) = (0_u64, sign);
+    let mut digits = |end: &mut usize| {
+        let start = *end;
+        while let Some(digit @ 0..10) = text.get(*end).map(|byte| byte.wrapping_sub(b'0')) {
+            (whole, *end) = (whole.wrapping_mul(10).wrapping_add(digit.into()), *end + 1);
+        }
+        *end - start
+    };
+    let (before, mut after) = (digits(&mut end), 0);
+    if text.get(end) == Some(&b'.') {
+        end += 1;
+        after = digits(&mut end);
+    }
+    if (1..POWERS.len()).contains(&(before + after)) && !matches!(text.get(end), Some(b'e' | b'E')) {
+        let size = whole as i64 as f64 / POWERS[after];
+        return Some((f64::from_bits(size.to_bits() | (sign as u64) << 63), end));
+    }
+    fast_float2::parse_partial::<f64, _>(text).ok().filter(|parsed| parsed.0.is_finite())
+}
