@@ -26,6 +26,7 @@ pub struct Header {
     pub(super) dims: Option<Vec<usize>>,
     pub(super) extent: Extent,
     /// Bytes to pass over before the samples.
+    #[cfg_attr(not(feature = "sigmf"), allow(dead_code))]
     pub(super) skip: u64,
     /// The file's own digest of the bytes that hold its samples.
     pub(super) digest: Option<Digest>,

@@ -54,6 +54,7 @@ pub struct Loader {
     pub(super) ring: Option<usize>,
     pub(super) format: Option<Format>,
     pub(super) iq: bool,
+    #[cfg_attr(not(feature = "sigmf"), allow(dead_code))]
     pub(super) spares_digest: bool,
     pub(super) checksum: Option<Digest>,
     pub(super) progress: Progress,

@@ -153,13 +153,14 @@ impl<'a> Stream<'a> {
         let check = |digest: &Option<_>, origin| {
             Check::new(digest.as_ref().filter(|_| loader.verify >= Verify::Checksum)?, origin)
         };
-        let mut checks = Vec::from_iter(check(&loader.checksum, "it should have"));
+        let own = match &known {
+            #[cfg(feature = "sigmf")]
+            Known::Header(header) if !loader.spares_digest => check(&header.digest, "its metadata says"),
+            _ => None,
+        };
+        let checks = Vec::from_iter(check(&loader.checksum, "it should have").into_iter().chain(own));
         let (size, block) = (region.as_ref().map(|region| region.len), loader.block_bytes());
         loader.progress.begin(size.unwrap_or(0));
-        #[cfg(feature = "sigmf")]
-        if let (Known::Header(header), false) = (&known, loader.spares_digest) {
-            checks.extend(check(&header.digest, "its metadata says"));
-        }
         let mut tap = Tap::new(reader, checks, loader.progress.clone(), block);
 
         // The first read of a file takes enough to tell text from samples, and a pipe's no more than has come.

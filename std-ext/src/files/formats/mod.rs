@@ -58,6 +58,7 @@ const RAW_ALIASES: [(&str, &str); 5] =
 pub(super) type Opened<'a> = (Header, Box<dyn Body + 'a>);
 
 impl Format {
+    #[cfg(feature = "sigmf")]
     pub(super) const SIGMF: Self = Self(Container::Sigmf);
     pub(super) const SIGNATURE_LEN: u64 = 12;
 
