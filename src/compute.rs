@@ -16,7 +16,8 @@ use crate::{
 /// Where jobs run. It parses from `auto`, `gpu`, `all`, or a list of devices such as `cpu` or `wgpu:0,cuda:1`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Backend {
-    /// Whichever device should be fastest for each job.
+    /// Whichever device should be fastest for each job. Under a cap, or to search a file that is read in
+    /// pieces, that is the CPU.
     #[default]
     Auto,
     /// The CPU.
@@ -66,14 +67,17 @@ pub struct Compute {
     cpu: Cpu,
     #[cfg(feature = "gpu")]
     devices: std::sync::Arc<Devices>,
+    #[cfg(feature = "gpu")]
+    is_auto: bool,
 }
 
 impl Compute {
     #[cfg(feature = "gpu")]
     pub(crate) fn open(config: &Config) -> Result<Self, Error> {
         let choice = match &config.backend {
-            Backend::Auto => Choice::Auto,
-            Backend::Cpu => Choice::Named([Device::Cpu].into()),
+            // Measuring the devices and starting their drivers takes memory that no cap could hold back.
+            Backend::Auto if config.cpu().memory_cap() == usize::MAX => Choice::Auto,
+            Backend::Auto | Backend::Cpu => Choice::Named([Device::Cpu].into()),
             Backend::BestGpu => Choice::Named([Gpu::best()?.info().id].into()),
             Backend::All => Choice::All,
             Backend::Devices(devices) => Choice::Named(devices.clone()),
@@ -85,7 +89,7 @@ impl Compute {
         };
         let settings =
             Settings::new(choice).split(config.split.clone()).cpu(cpu.clone()).gpu_options(options);
-        Ok(Self { cpu, devices: Devices::open(settings)?.into() })
+        Ok(Self { cpu, devices: Devices::open(settings)?.into(), is_auto: config.backend == Backend::Auto })
     }
 
     #[cfg(not(feature = "gpu"))]
@@ -137,8 +141,9 @@ impl Engine for Compute {
         needs: Needs,
         job: J,
     ) -> Result<Runner<S::Real, Item<S, J>>, Error> {
+        // A job that waits for its file gains too little from a GPU to repay weighing the devices.
         #[cfg(feature = "gpu")]
-        if self.devices.plan::<S, J>(needs.len, job)?.uses_gpu() {
+        if !(self.is_auto && needs.costly_reads) && self.devices.plan::<S, J>(needs.len, job)?.uses_gpu() {
             // The devices keep their own tables and buffers, so such a plan costs little.
             let devices = self.devices.clone();
             return Ok(std::boxed::Box::new(move |source| {

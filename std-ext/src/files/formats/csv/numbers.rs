@@ -119,7 +119,7 @@ impl Style {
 pub(super) fn leading(text: &[u8]) -> Option<(f64, usize)> {
     const POWERS: [f64; 16] =
         [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
-    // Most cells are short decimals, which one exact division rounds rightly, in a third of the library's time.
+    // Most cells are short decimals, which one exact division rounds rightly, a little sooner than the library.
     let sign = usize::from(text.first() == Some(&b'-'));
     let (mut whole, mut end) = (0_u64, sign);
     let mut digits = |end: &mut usize| {
