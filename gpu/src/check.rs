@@ -20,7 +20,22 @@ pub async fn ensure(context: &Context, family: Family) -> Result<(), Error> {
     if context.checked[family as usize].load(Relaxed) {
         return Ok(());
     }
-    let is_right = match family {
+    match is_right(context, family).await {
+        Ok(true) => context.checked[family as usize].store(true, Relaxed),
+        Ok(false) => {
+            return Err(
+                context.fail(Failure::new(Fault::WrongAnswer, format!("the check of {family:?} failed")))
+            );
+        }
+        // No job works in less than its check, and the job will name what it needs itself.
+        Err(Error::TooLittleMemory { .. }) => {}
+        Err(error) => return Err(error),
+    }
+    Ok(())
+}
+
+async fn is_right(context: &Context, family: Family) -> Result<bool, Error> {
+    Ok(match family {
         Family::Reductions => {
             // Two rounds of a whole workgroup, and every partial sum exact.
             let values: Vec<f32> = (0..8192u16).map(|index| f32::from(index % 1024)).collect();
@@ -42,10 +57,5 @@ pub async fn ensure(context: &Context, family: Family) -> Result<(), Error> {
             found.len() == 2
                 && pairs.all(|(bin, (index, value))| bin.index == index && (bin.value - value).norm() < 1e-3)
         }
-    };
-    if !is_right {
-        return Err(context.fail(Failure::new(Fault::WrongAnswer, format!("the check of {family:?} failed"))));
-    }
-    context.checked[family as usize].store(true, Relaxed);
-    Ok(())
+    })
 }

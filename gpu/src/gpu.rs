@@ -27,7 +27,7 @@ pub struct Gpu(pub(crate) Arc<Context>);
 #[derive(Clone)]
 pub struct AsyncGpu(pub(crate) Arc<Context>);
 
-pub(crate) async fn open(device: Device, options: Options, blocks: bool) -> Result<Arc<Context>, Error> {
+async fn open(device: Device, options: Options, blocks: bool) -> Result<Arc<Context>, Error> {
     let Device::Gpu(api, index) = device else {
         return Err(Error::BadSetting { name: "device", expected: "one GPU" });
     };
@@ -61,7 +61,10 @@ async fn open_best(blocks: bool) -> Result<Arc<Context>, Error> {
 
 /// Defines each call on both types. `$context` is the device's.
 macro_rules! calls {
-    ($($(#[$doc:meta])* fn $name:ident[$($generics:tt)*]($context:ident $(, $argument:ident: $type:ty)*) -> $output:ty $body:block)*) => {
+    ($(
+        $(#[$doc:meta])*
+        fn $name:ident[$($generics:tt)*]($context:ident $(, $argument:ident: $type:ty)*) -> $output:ty $body:block
+    )*) => {
         impl AsyncGpu {$(
             #[doc = concat!("As [`Gpu::", stringify!($name), "`].")]
             pub async fn $name<$($generics)*>(&self $(, $argument: $type)*) -> Result<$output, Error> {
@@ -84,25 +87,33 @@ calls! {
     ///
     /// # Errors
     /// As on the CPU, and if the length has a factor above 7, the device lacks the precision, or it fails.
-    fn bins['a, S: Sample](context, signal: impl Into<Data<'a, S>>, job: impl Into<Bins>) -> Found<Vec<Bin<S::Real>>> {
+    fn bins['a, S: Sample](
+        context, signal: impl Into<Data<'a, S>>, job: impl Into<Bins>
+    ) -> Found<Vec<Bin<S::Real>>> {
         check::ensure(context, Family::Searches).await?;
         Ok(bins_of_all(context, (signal.into(), 1), job.into()).await?.remove(0))
     }
 
     /// [`Gpu::bins`] of each row of signals × samples. An error's index counts the samples of the earlier rows.
-    fn bins_batch['a, S: Sample](context, signals: impl Into<Data<'a, S>>, job: impl Into<Bins>) -> Vec<Found<Vec<Bin<S::Real>>>> {
+    fn bins_batch['a, S: Sample](
+        context, signals: impl Into<Data<'a, S>>, job: impl Into<Bins>
+    ) -> Vec<Found<Vec<Bin<S::Real>>>> {
         check::ensure(context, Family::Searches).await?;
         bins_of_all(context, (signals.into(), 2), job.into()).await
     }
 
     /// A signal's strongest tones, as [`spectile_std::peaks`] gives them, at any length.
-    fn peaks['a, S: Sample](context, signal: impl Into<Data<'a, S>>, job: impl Into<Peaks>) -> Found<Vec<Peak>> {
+    fn peaks['a, S: Sample](
+        context, signal: impl Into<Data<'a, S>>, job: impl Into<Peaks>
+    ) -> Found<Vec<Peak>> {
         check::ensure(context, Family::Searches).await?;
         Ok(search_all(context, (signal.into(), 1), job.into(), None).await?.remove(0))
     }
 
     /// [`Gpu::peaks`] of each row of signals × samples, one after another.
-    fn peaks_batch['a, S: Sample](context, signals: impl Into<Data<'a, S>>, job: impl Into<Peaks>) -> Vec<Found<Vec<Peak>>> {
+    fn peaks_batch['a, S: Sample](
+        context, signals: impl Into<Data<'a, S>>, job: impl Into<Peaks>
+    ) -> Vec<Found<Vec<Peak>>> {
         check::ensure(context, Family::Searches).await?;
         search_all(context, (signals.into(), 2), job.into(), None).await
     }
@@ -113,24 +124,30 @@ calls! {
         signal.ensure_reachable(context)?;
         context.ensure_precision(kind.transforms_in_double())?;
         let values: Vec<S::Real> = bytemuck::pod_collect_to_vec(&fft::samples(signal, kind, indices).await?);
-        Ok(if kind.width == 2 { bytemuck::pod_collect_to_vec(&values) } else { values.into_iter().map(Complex::from).collect() })
+        Ok(values.chunks_exact(kind.width).map(fft::sample_of).collect())
     }
 
     /// Reduces all of `data` to one result, as [`spectile_std::reduce::all`] does.
     ///
     /// # Errors
     /// As on the CPU, and if the reduction is a `Custom` one, the device lacks the precision, or it fails.
-    fn all['a, T: Element, R: Reduction<T>](context, data: impl Into<Data<'a, T>>, reduction: R) -> R::Output {
+    fn all['a, T: Element, R: Reduction<T>](
+        context, data: impl Into<Data<'a, T>>, reduction: R
+    ) -> R::Output {
         Ok(checked(context, (data.into(), None), Grouping::All, reduction).await?[0])
     }
 
     /// Reduces `axes`. The results, on the host, have the other axes.
-    fn axes['a, T: Element, R: Reduction<T>](context, data: impl Into<Data<'a, T>>, axes: &[Axis], reduction: R) -> Tensor<R::Output> {
+    fn axes['a, T: Element, R: Reduction<T>](
+        context, data: impl Into<Data<'a, T>>, axes: &[Axis], reduction: R
+    ) -> Tensor<R::Output> {
         checked(context, (data.into(), None), Grouping::Axes(axes), reduction).await
     }
 
     /// Reduces each tile of this size. The results, on the host, have the shape of the tile counts.
-    fn tiles['a, T: Element, R: Reduction<T>](context, data: impl Into<Data<'a, T>>, tile: &[usize], reduction: R) -> Tensor<R::Output> {
+    fn tiles['a, T: Element, R: Reduction<T>](
+        context, data: impl Into<Data<'a, T>>, tile: &[usize], reduction: R
+    ) -> Tensor<R::Output> {
         checked(context, (data.into(), None), Grouping::Tiles(tile), reduction).await
     }
 
@@ -149,7 +166,9 @@ calls! {
     }
 
     /// The [`Dot`] of two tensors of one shape over `axes`. Either may be on the device.
-    fn dot['a, T: Element](context, x: impl Into<Data<'a, T>>, y: impl Into<Data<'a, T>>, axes: &[Axis]) -> Tensor<T::Sum> {
+    fn dot['a, T: Element](
+        context, x: impl Into<Data<'a, T>>, y: impl Into<Data<'a, T>>, axes: &[Axis]
+    ) -> Tensor<T::Sum> {
         checked(context, (x.into(), Some(y.into())), Grouping::Axes(axes), Dot(&View::from(&[]))).await
     }
 }
@@ -188,7 +207,11 @@ macro_rules! common_calls {
 
             /// The same device behind another driver, with nothing cached. For tests, which inject faults.
             #[doc(hidden)]
-            pub fn wrapped(&self, options: Options, wrap: impl FnOnce(Arc<dyn Driver>) -> Arc<dyn Driver>) -> Result<Self, Error> {
+            pub fn wrapped(
+                &self,
+                options: Options,
+                wrap: impl FnOnce(Arc<dyn Driver>) -> Arc<dyn Driver>,
+            ) -> Result<Self, Error> {
                 let (context, setup) = (&self.0, options.setup(self.0.blocks));
                 Context::new(wrap(Arc::clone(&context.driver)), context.info.clone(), options, setup).map(Self)
             }

@@ -44,7 +44,9 @@ impl Gpu {
         let latency = Speeds::time(|| self.all(&few.slice(Axis(0), ..16)?, Sum).map(drop))?;
         let rate = |amount: f64, seconds: f64| amount / (seconds - latency).max(0.1 * seconds);
 
-        let (block, mut next, mut speeds) = (Speeds::probe_signal(1 << 16), Some(2 << 20), None);
+        // One tone, a quarter of the way round the spectrum.
+        let block = [Complex::<f32>::ONE, Complex::I, -Complex::ONE, -Complex::I].repeat(1 << 14);
+        let (mut next, mut speeds) = (Some(2 << 20), None);
         while let Some(bytes) = next {
             let blocks = View::from(&*block).broadcast(&[bytes / size_of_val(&*block), block.len()])?;
             let mut tensor = self.upload(blocks)?;
@@ -54,7 +56,13 @@ impl Gpu {
             let searching = Speeds::time(|| self.bins(&signal, 1).map(drop))?;
             let operations = Workload::search::<Complex<f32>>(signal.len()).operations;
             let (memory, transfer) = (rate(bytes as f64, reading), Some(rate(bytes as f64, sending)));
-            speeds = Some(Speeds { memory, transfer, latency, arithmetic: rate(operations, searching) });
+            speeds = Some(Speeds {
+                memory,
+                cache: memory,
+                transfer,
+                latency,
+                arithmetic: rate(operations, searching),
+            });
             next = grown(bytes, searching);
         }
         self.trim();
@@ -146,13 +154,13 @@ impl fmt::Display for Readiness {
                 if info.is_software { " (software)" } else { "" }
             )?;
             writeln!(f, "  {}", facts(info).join(", "))?;
-            if let Some(Speeds { memory, transfer, latency, arithmetic }) = self.speeds_of(info.id) {
+            if let Some(Speeds { memory, transfer, latency, arithmetic, .. }) = self.speeds_of(info.id) {
                 let transfer =
                     transfer.map_or(String::new(), |rate| format!(", transfer {:.1} GB/s", rate / 1e9));
                 let (memory, latency, arithmetic) = (memory / 1e9, latency * 1e6, arithmetic / 1e9);
                 writeln!(
                     f,
-                    "  measured: memory {memory:.1} GB/s{transfer}, latency {latency:.1} µs, arithmetic {arithmetic:.1} Gop/s"
+                    "  measured: memory {memory:.1} GB/s{transfer}, latency {latency:.2} µs, arithmetic {arithmetic:.1} Gop/s"
                 )?;
             }
         }

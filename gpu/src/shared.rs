@@ -53,7 +53,8 @@ mod with_wgpu {
                     if $blocks {
                         crate::ensure_may_block()?;
                     }
-                    let (info, setup) = (describe(0, device.adapter_info(), device.features(), &device.limits()), options.setup($blocks));
+                    let info = describe(0, device.adapter_info(), device.features(), &device.limits());
+                    let setup = options.setup($blocks);
                     let driver = Wgpu::new(device.clone(), queue.clone(), setup);
                     let driver = driver.map_err(|failure| fault_of(Device::Gpu(Api::Wgpu, 0), failure.fault))?;
                     Context::new(Arc::new(driver), info, options, setup).map(Self)
@@ -64,7 +65,11 @@ mod with_wgpu {
                 ///
                 /// # Errors
                 /// If the buffer is too short, is not for `STORAGE`, or its size is not a multiple of 4.
-                pub fn wrap_wgpu<T: bytemuck::Pod>(&self, buffer: &wgpu::Buffer, dims: &[usize]) -> Result<GpuTensor<T>, Error> {
+                pub fn wrap_wgpu<T: bytemuck::Pod>(
+                    &self,
+                    buffer: &wgpu::Buffer,
+                    dims: &[usize],
+                ) -> Result<GpuTensor<T>, Error> {
                     wrap(&self.0, buffer, dims)
                 }
             }

@@ -8,6 +8,7 @@ use spectile::{Complex, Cpu, Device, Error};
 use crate::report::Report;
 use crate::seconds;
 use crate::signals::tones;
+use crate::timing::{Contender, race};
 
 pub fn run(report: &mut Report, inventory: &Inventory) -> Result<(), Error> {
     println!("\nIn these rows the peer is the predicted time or, for auto, the best single device.\n");
@@ -44,10 +45,10 @@ pub fn run(report: &mut Report, inventory: &Inventory) -> Result<(), Error> {
                 samples.len(),
             );
         let from_host = |devices: &Devices| match is_search {
-            true => seconds(|| devices.bins(&samples, 10)),
-            false => seconds(|| devices.all(&samples[..], Sum)),
+            true => devices.bins(&samples, 10).map(drop),
+            false => devices.all(&samples[..], Sum).map(drop),
         };
-        let mut best = f64::INFINITY;
+        let mut best = (f64::INFINITY, &auto);
         for (name, speeds, devices, gpu) in &singles {
             let mut judge = |place: &str, measured: f64, workload: Workload| {
                 let predicted = speeds.seconds(&workload);
@@ -60,8 +61,8 @@ pub fn run(report: &mut Report, inventory: &Inventory) -> Result<(), Error> {
                     &[],
                 );
             };
-            let measured = from_host(devices);
-            best = best.min(measured);
+            let measured = seconds(|| from_host(devices));
+            best = if measured < best.0 { (measured, devices) } else { best };
             judge("", measured, workload);
             if let Some(gpu) = gpu {
                 let tensor = gpu.upload(&samples)?;
@@ -73,7 +74,10 @@ pub fn run(report: &mut Report, inventory: &Inventory) -> Result<(), Error> {
                 judge(", resident", measured, workload.at(Location::Device));
             }
         }
-        let measured = from_host(&auto);
+        let contender =
+            |devices| Box::new(move || from_host(devices).expect("a timed job failed")) as Contender<'_>;
+        let times = race(&mut [&auto, best.1].map(contender));
+        let (measured, best) = (times[0], times[1]);
         report.judged(&format!("auto: {job}"), [measured, best], "0.83×", measured <= 1.2 * best, &[]);
     }
     Ok(())

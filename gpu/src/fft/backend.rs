@@ -10,7 +10,7 @@ use spectile_core::backend::{Backend, Geometry, Load, Remote, Row, Shortlist};
 use spectile_core::{Complex, Device, Error, Fault, Real};
 
 use super::layout::Layout;
-use super::questions::{Answerer, Question};
+use super::questions::{Answerer, Question, sample_of};
 use super::select::{List, MOST_WANTED, SLACK, Selection, size_key, tidy};
 use super::sweep::Loading;
 use crate::driver::Failure;
@@ -276,7 +276,7 @@ impl<T: Real> Remote<T> for GpuBackend<'_, '_, T> {
         let Some((_, kind)) = self.dialogue.answerer.resident else { return Ok(false) };
         let values: Vec<T> = self.ask(Question::Samples(indices.to_vec()))?;
         for (sample, parts) in samples.iter_mut().zip(values.chunks_exact(kind.width)) {
-            *sample = Complex::new(parts[0], parts.get(1).copied().unwrap_or(T::zero()));
+            *sample = sample_of(parts);
         }
         Ok(true)
     }

@@ -46,12 +46,17 @@ pub enum Feed<'a> {
 /// A [`Source`] without its type.
 pub trait Bytes: Sync {
     fn read(&self, first_value: usize, out: &mut [u8]);
+    fn expect(&self, first_value: usize, len: usize);
     fn check(&self) -> Result<(), Error>;
 }
 
 impl<T: Real> Bytes for &dyn Source<T> {
     fn read(&self, first_value: usize, out: &mut [u8]) {
         Source::read(*self, first_value, bytemuck::cast_slice_mut(out));
+    }
+
+    fn expect(&self, first_value: usize, len: usize) {
+        Source::expect(*self, first_value, len);
     }
 
     fn check(&self) -> Result<(), Error> {

@@ -20,7 +20,7 @@ pub use batch::{BAD_BATCH, List, after, bins_of_all, search_all};
 pub use feed::{Bytes, Feed, Input, Panel, Strides, gather};
 pub use layout::{Layout, check_length, tiler};
 use questions::Answerer;
-pub use questions::samples;
+pub use questions::{sample_of, samples};
 pub use select::{size_key, tidy};
 use spectile_core::backend::{Backend, Searcher, Source};
 use spectile_core::{Error, Found, Item, Job, Sample};

@@ -1,6 +1,6 @@
 //! What a search asks of one device, as plain data, and how the device answers.
 
-use spectile_core::Error;
+use spectile_core::{Complex, Error, Real};
 
 use super::feed::{Input, gather, gather_chunked};
 use super::select::{List, Selection};
@@ -114,4 +114,9 @@ pub async fn samples(signal: Operand<'_>, kind: Kind, indices: &[usize]) -> Resu
         samples.extend(context.read::<u32>(&gathered, words * indices.len()).await?);
     }
     Ok(samples)
+}
+
+/// A sample from its one or two parts.
+pub fn sample_of<T: Real>(parts: &[T]) -> Complex<T> {
+    Complex::new(parts[0], parts.get(1).copied().unwrap_or(T::zero()))
 }

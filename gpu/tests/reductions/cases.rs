@@ -80,7 +80,10 @@ fn results_on_the_device_are_those_on_the_host() {
         macro_rules! same {
             ($($reduction:expr),*) => {$(
                 let results = gpu.axes_on_device(&tensor, &axes, $reduction).unwrap().download().unwrap();
-                assert_eq!(format!("{:?}", results.map(|x| x as f64 + 0.0)), format!("{:?}", reduce::axes(view, &axes, $reduction).unwrap().map(|x| x as f64 + 0.0)));
+                let both = [results, reduce::axes(view, &axes, $reduction).unwrap()];
+                // As text, so that NaN equals NaN. Adding 0 drops the sign of a zero.
+                let [ours, cpus] = both.map(|results| format!("{:?}", results.map(|x| x as f64 + 0.0)));
+                assert_eq!(ours, cpus);
             )*};
         }
         same!(Min, Max, ArgMin);

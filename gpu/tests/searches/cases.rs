@@ -174,8 +174,8 @@ fn cuts_and_the_sampled_mode_work_on_resident_data() {
 fn a_cap_holds_and_costs_only_passes() {
     let (samples, tones) =
         (Signal::noise(1 << 17, 1).to::<Complex<f32>>(), Signal::tones(300_001, &TONES).to::<f32>());
-    let capped = |cap| hobbled(need_gpu(), Options::new().max_memory(cap), Script::SOUND);
-    need!(gpu());
+    let real = need!(gpu());
+    let capped = |cap| hobbled(real, Options::new().max_memory(cap), Script::SOUND);
     let Err(Error::TooLittleMemory { needed, given: 1000 }) = capped(1000).0.bins(&samples, 5) else {
         panic!("1000 bytes did")
     };
@@ -194,12 +194,8 @@ fn a_cap_holds_and_costs_only_passes() {
     assert!(matches!(gpu.upload(&samples), Err(Error::TooLittleMemory { .. })));
 
     // The device has less than it said.
-    let (gpu, _) = hobbled(need_gpu(), Options::new(), Script { memory_bytes: 1 << 20, ..Script::SOUND });
+    let (gpu, _) = hobbled(real, Options::new(), Script { memory_bytes: 1 << 20, ..Script::SOUND });
     assert_bins(&samples, 5, &gpu.bins(&samples, 5).unwrap(), "a full device");
-}
-
-fn need_gpu() -> &'static Gpu {
-    gpu().expect("the test has checked")
 }
 
 #[test]

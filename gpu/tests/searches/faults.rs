@@ -44,11 +44,8 @@ fn a_fault_at_any_step_is_an_error() {
 
 #[test]
 fn a_device_that_computes_nothing_fails_its_check() {
-    let idle = || hobbled(need_gpu(), Options::new(), Script { skips_kernels: true, ..Script::SOUND }).0;
-    fn need_gpu() -> &'static Gpu {
-        gpu().unwrap()
-    }
-    need!(gpu());
+    let real = need!(gpu());
+    let idle = || hobbled(real, Options::new(), Script { skips_kernels: true, ..Script::SOUND }).0;
     assert_eq!(fault(idle().all(&[1.0f32], Sum)), Fault::WrongAnswer);
     assert_eq!(fault(idle().bins(&[1.0f32], 1)), Fault::WrongAnswer);
 }

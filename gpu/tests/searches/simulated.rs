@@ -177,8 +177,8 @@ fn advice_counts_transfers_memory_and_precision() {
     );
     (card.memory_bytes, card.f64) = (Some(8 << 30), Some(false));
     let speeds = [
-        Speeds { memory: 2e10, transfer: None, latency: 1e-7, arithmetic: 1e11 },
-        Speeds { memory: 1e12, transfer: Some(1e10), latency: 2e-5, arithmetic: 1e13 },
+        Speeds { memory: 2e10, cache: 1e11, transfer: None, latency: 1e-7, arithmetic: 1e11 },
+        Speeds { memory: 1e12, cache: 1e12, transfer: Some(1e10), latency: 2e-5, arithmetic: 1e13 },
     ];
     let on = |card: &DeviceInfo, workload: Workload| advise(&workload, [&cpu, card].into_iter().zip(speeds));
     let sum = Workload::reduction::<f32>(1 << 28);

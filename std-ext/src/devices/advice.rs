@@ -200,7 +200,7 @@ fn batch(workload: &Workload, info: &DeviceInfo) -> Result<u64, Unfit> {
 fn bottleneck(workload: &Workload, speeds: &Speeds) -> String {
     let all = speeds.seconds(workload);
     let resident = speeds.seconds(&workload.at(Location::Device));
-    let is_computing = workload.operations / speeds.arithmetic > workload.bytes as f64 / speeds.memory;
+    let is_computing = workload.operations / speeds.arithmetic > speeds.reading(workload);
     let parts = [
         (speeds.latency, "starting the job"),
         (all - resident, "sending the data"),

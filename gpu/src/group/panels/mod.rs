@@ -24,7 +24,7 @@ use crate::kind::Kind;
 use crate::pool::Buffer;
 
 /// How many times longer the CPU takes over a panel than over a whole signal of that size.
-pub const CPU_HANDICAP: f64 = 4.0;
+pub const CPU_HANDICAP: f64 = 3.0;
 
 /// A signal as `rows · parts` rows of `columns`. Part `q` of bucket `b` holds the places `q + parts · m` of its row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

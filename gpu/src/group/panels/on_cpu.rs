@@ -14,6 +14,9 @@ use crate::lock;
 /// The columns that a thread takes at a time.
 const STRIP: usize = 32;
 
+/// Columns lie this many values more than their length apart, or all would fall in the same sets of the cache.
+const SKEW: usize = 8;
+
 pub struct CpuPanel<'a, T> {
     cpu: &'a Cpu,
     cut: Cut,
@@ -53,27 +56,29 @@ impl<'a, T: Real + FftNum> CpuPanel<'a, T> {
     /// Transforms `width` of the panel's columns from `first` on into `columns`, and adds up each row's power.
     fn transform(&self, loading: Loading, first: usize, columns: &mut [Complex<T>], energies: &mut [f64]) {
         let (geometry, zero) = (self.cut.geometry, Complex::from(T::zero()));
-        let (rows, parts, width) = (geometry.rows, geometry.width(), columns.len() / geometry.rows);
+        let (rows, parts, width) = (geometry.rows, geometry.width(), columns.len() / (geometry.rows + SKEW));
         let (scale, offset) =
             (T::of(loading.scale), Complex::new(T::of(loading.offset.re), T::of(loading.offset.im)));
         let mut values = [T::zero(); 2 * STRIP];
         for row in 0..rows {
             let start = row * geometry.columns + self.panel.global(first);
             let count = geometry.len.saturating_sub(start).min(width);
+            self.source.expect((start + 8 * geometry.columns) * parts, width * parts);
             if count > 0 {
                 self.source.read(start * parts, bytemuck::cast_slice_mut(&mut values[..count * parts]));
             }
-            for (column, out) in columns[row..].iter_mut().step_by(rows).enumerate() {
+            for (column, out) in columns[row..].iter_mut().step_by(rows + SKEW).enumerate() {
                 let im = if geometry.complex { values[2 * column + 1] } else { T::zero() };
                 let sample = Complex::new(values[column * parts], im).scale(scale) - offset;
                 *out = if column < count { sample.scale(self.weight(row, first + column)) } else { zero };
             }
         }
-        self.transforms[0].process(columns);
         let mut sums = vec![T::zero(); energies.len()];
-        columns
-            .chunks_exact(rows)
-            .for_each(|column| sums.iter_mut().zip(column).for_each(|(sum, value)| *sum += value.norm_sqr()));
+        let mut scratch = vec![zero; self.transforms[0].get_inplace_scratch_len()];
+        for column in columns.chunks_exact_mut(rows + SKEW) {
+            self.transforms[0].process_with_scratch(&mut column[..rows], &mut scratch);
+            sums.iter_mut().zip(&*column).for_each(|(sum, value)| *sum += value.norm_sqr());
+        }
         energies.iter_mut().zip(sums).for_each(|(energy, sum)| *energy += sum.into());
     }
 
@@ -91,7 +96,7 @@ impl<'a, T: Real + FftNum> CpuPanel<'a, T> {
         let (Cut { geometry, parts, .. }, zero) = (self.cut, Complex::from(T::zero()));
         let width = STRIP.min(self.panel.width - strip * STRIP);
         let (mut columns, mut kept) =
-            (vec![zero; width * geometry.rows], vec![zero; keep.len() * width * parts]);
+            (vec![zero; width * (geometry.rows + SKEW)], vec![zero; keep.len() * width * parts]);
         let mut energies = vec![0.0; geometry.buckets() + keep.len() * parts];
         let (of_buckets, of_parts) = energies.split_at_mut(geometry.buckets());
         for part in 0..parts {
@@ -100,7 +105,7 @@ impl<'a, T: Real + FftNum> CpuPanel<'a, T> {
                 let turn = root(bucket as usize * part, geometry.rows * parts);
                 let (turn, values) = (
                     Complex::new(T::of(turn.re), T::of(turn.im)),
-                    columns[bucket as usize..].iter().step_by(geometry.rows),
+                    columns[bucket as usize..].iter().step_by(geometry.rows + SKEW),
                 );
                 row[part..]
                     .iter_mut()
@@ -126,7 +131,12 @@ impl<T: Real + FftNum> OnDevice for CpuPanel<'_, T> {
     fn probe(&mut self, loading: Loading) -> Result<Vec<f64>, Error> {
         let (geometry, width) = (self.cut.geometry, STRIP.min(self.panel.width));
         let mut energies = vec![0.0; geometry.buckets()];
-        self.transform(loading, 0, &mut vec![Complex::from(T::zero()); width * geometry.rows], &mut energies);
+        self.transform(
+            loading,
+            0,
+            &mut vec![Complex::from(T::zero()); width * (geometry.rows + SKEW)],
+            &mut energies,
+        );
         let factor = geometry.columns as f64 * (self.cut.parts * self.panel.width) as f64 / width as f64;
         Ok(energies.into_iter().map(|energy| energy * factor).collect())
     }
