@@ -70,7 +70,8 @@ impl Cards {
     /// One panel's share of the energy of the bins that are `residue` modulo `modulus`.
     fn energy(&self, residue: usize, modulus: usize) -> f64 {
         let tones = self.tones.iter().filter(|tone| tone.0 % modulus == residue);
-        1.001 * tones.map(|tone| (tone.1 * LEN as f64).powi(2)).sum::<f64>() / self.count as f64
+        1.001 * tones.map(|tone| (tone.1 * LEN as f64).powi(2)).fold(0.0, |sum, power| sum + power)
+            / self.count as f64
     }
 }
 
@@ -164,7 +165,7 @@ fn eight_devices_with_resident_data_scale() {
         1e3 * eight.seconds,
         eight.merged_bytes
     );
-    assert!(efficiency >= 0.85);
+    assert!(efficiency >= 0.85 && eight.held.len() == tones.len());
 }
 
 #[test]
