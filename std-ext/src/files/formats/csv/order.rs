@@ -71,6 +71,13 @@ impl Table {
         {
             self.columns[columns[0]].is_stored = false;
         }
+        // The last column left is a channel, however it rises.
+        let is_last = self.columns.iter().filter(|column| column.is_stored).count() < 2;
+        if let Some(timeline) =
+            self.timeline.as_mut().filter(|timeline| is_last && timeline.standing == Standing::Doubtful)
+        {
+            timeline.standing = Standing::Channel;
+        }
     }
 }
 
