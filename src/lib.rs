@@ -60,4 +60,6 @@ pub use spectra::*;
 #[doc = include_str!("../docs/files.md")]
 #[doc = include_str!("../docs/firmware.md")]
 #[doc = include_str!("../docs/reductions.md")]
+#[doc = include_str!("../docs/sampled.md")]
+#[doc = include_str!("../docs/spectra.md")]
 struct Manual;

@@ -62,5 +62,6 @@ pub mod backend {
     pub use crate::plan::{Request, Searcher};
     pub use crate::sample::{Converted, Source, signal_len};
     pub use crate::sampled::{COLUMNS, Gather, Lattice, Picker, Sampler};
+    pub use crate::simd::fetch_early;
     pub use crate::sparse::{Geometry, Shortlist};
 }

@@ -53,6 +53,37 @@ fn fifty_tones_on_bins_take_a_few_thousand_samples() {
 }
 
 #[test]
+fn fifty_clean_tones_between_bins_are_always_settled() {
+    for seed in 0..60 {
+        let mut random = SmallRng::seed_from_u64(seed);
+        let tones =
+            (0..50).map(|i| tone(random.random_range(0.0..4e6), random.random_range(0.5..1.0), f64::from(i)));
+        let signal = Steady::new(1 << 22, true, tones.collect());
+        let found = Cpu::new().sample::<Complex<f32>, _>(
+            1 << 22,
+            Bins::top(50),
+            seed,
+            &mut &signal,
+            || unreachable!(),
+        );
+        judge::bins(&signal, &borrowed(&found.unwrap())).assert_perfect();
+    }
+}
+
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn a_trillion_samples_take_no_more() {
+    for len in [1 << 40, 999_999_999_989] {
+        let signal = Steady::new(len, true, vec![tone(123_456_789_012.25, 1.0, 1.0), tone(77.0, 0.1, 0.0)]);
+        let found = Cpu::new()
+            .sample::<Complex<f32>, _>(len, Bins::top(6), 0, &mut &signal, || unreachable!())
+            .unwrap();
+        judge::bins(&signal, &borrowed(&found)).assert_perfect();
+        assert!(found.len() == 6 && found.report.samples_read < 30_000, "{found:?}");
+    }
+}
+
+#[test]
 fn the_mean_and_the_last_bin_are_bins_but_not_peaks() {
     for (len, offset) in [(LEN, 0.0), (LEN, 0.3), (LEN + 2, 0.3)] {
         let tones =

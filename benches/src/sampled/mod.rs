@@ -92,7 +92,9 @@ fn compare<J: SampledJob>(report: &mut Report, name: &str, target: f64, tones: T
     let values = bytemuck::cast_slice(&signals[0]);
     let mut peer = Peer::<f32>::fastest(Input { values, complex: true, window: None }, K);
     check(&signals[0], &peer.top.found);
-    let oxifft = time_oxifft(values, 2, &peer.top.found).unwrap_or_default();
+    // It takes many seconds to plan, and as long on one signal as on another.
+    let oxifft =
+        (target >= 100.0).then(|| time_oxifft(values, 2, &peer.top.found)).flatten().unwrap_or_default();
     let mut exact = one_thread().plan(tones.len, job).expect("a plan");
     let exact = mean_over(&mut || _ = black_box(exact.run(&signals[0])), 0.03);
     let peer = race(&mut [Box::new(|| peer.run())])[0];

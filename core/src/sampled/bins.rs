@@ -77,12 +77,30 @@ impl<T: Real> Strongest<'_, T> {
         }
     }
 
-    /// Walks into each gap between tones from both ends, until no bin between can win.
-    /// Tails that cancel could make that long, and then it stops and gives `None`.
+    /// Offers every bin that can win. Tails that cancel could make that slow, and then it gives `None`.
     fn offer_between(&mut self, level: Level, tones: &mut Tones<'_, T>, packs: &mut [Pack<T>]) -> Option<()> {
         sort_by(tones.all_mut(), |tone| tone.frequency);
-        let (grid, leakage) = (tones.grid, Leakage::new(level, tones, packs));
-        let mut steps = 64 * (self.wanted + tones.all().len());
+        let (leakage, mut steps) =
+            (Leakage::new(level, tones, packs), 64 * (self.wanted + tones.all().len()));
+        // Until the strong tones have been met, the bar is too low to end a walk. Short walks raise it.
+        if !self.walk(tones, &leakage, self.wanted + 2, &mut steps)? {
+            self.settle();
+            self.len = 0;
+            self.walk(tones, &leakage, usize::MAX, &mut steps)?;
+        }
+        Some(())
+    }
+
+    /// Walks up to `depth` bins into each gap between tones from both ends, and says whether that reached
+    /// every bin that can win.
+    fn walk(
+        &mut self,
+        tones: &Tones<'_, T>,
+        leakage: &Leakage<'_, T>,
+        depth: usize,
+        steps: &mut usize,
+    ) -> Option<bool> {
+        let (grid, mut is_complete) = (tones.grid, true);
         // The first bin past each tone.
         let mut edges = tones.all().iter().map(|tone| grid.locate(tone.frequency));
         let mut edge = || edges.next().map(|(bin, offset)| bin as usize + usize::from(offset >= 0));
@@ -92,9 +110,9 @@ impl<T: Real> Strongest<'_, T> {
             let mut gap = start..edge().map_or(end, |edge| edge.clamp(start, end));
             start = gap.end;
             for is_rising in [true, false] {
-                let mut last = T::infinity();
+                let (mut last, mut walked) = (T::infinity(), 0);
                 while let Some(bin) = if is_rising { gap.next() } else { gap.next_back() } {
-                    steps = steps.checked_sub(1)?;
+                    (*steps, walked) = (steps.checked_sub(1)?, walked + 1);
                     let bin = if bin < grid.len { bin } else { bin - grid.len };
                     let (value, envelope) = leakage.at(bin);
                     self.offer(bin, value);
@@ -102,14 +120,15 @@ impl<T: Real> Strongest<'_, T> {
                         self.next = greater(self.next, envelope);
                         break;
                     }
+                    is_complete &= walked < depth;
                     // Past its least, the envelope is better walked down from the other end.
-                    if core::mem::replace(&mut last, envelope) < envelope && is_rising {
+                    if walked == depth || (core::mem::replace(&mut last, envelope) < envelope && is_rising) {
                         break;
                     }
                 }
             }
         }
-        Some(())
+        Some(is_complete)
     }
 }
 

@@ -126,6 +126,7 @@ impl<T: Real> Sampling<'_, T> {
         }
         let mut now = first;
         if known > 0 {
+            self.drop_doubles(&first);
             now = self.refit(&first, first.strongest);
         }
         for depth in DEPTHS {
@@ -168,11 +169,26 @@ impl<T: Real> Sampling<'_, T> {
         }
     }
 
+    /// Drops each fit that has wandered up to a stronger one, unless together they explain their bucket.
+    /// Two fits of one tone would trade its value between them for ever.
+    fn drop_doubles(&mut self, survey: &Survey<T>) {
+        for index in (0..self.tones.all().len()).rev() {
+            let Some(&tone) = self.tones.all().get(index) else { continue };
+            let is_stronger = |other: &Tone<T>| other.value.norm_sqr() > tone.value.norm_sqr();
+            if self.panel.energy(self.panel.position(tone.frequency).0) > survey.loud()
+                && self.tones.near(tone.frequency, 3).any(is_stronger)
+            {
+                self.panel.remove(Tone { value: -tone.value, ..tone });
+                self.tones.swap_remove(index);
+            }
+        }
+    }
+
     /// Corrects each tone in turn, until the corrections are lost in the noise or the side lobes of
     /// `strongest`. It drops those that fade, as one does that was misread at another stride.
     fn refit(&mut self, survey: &Survey<T>, strongest: T) -> Survey<T> {
         let negligible = greater(
-            greater(survey.floor / T::of(64.0), survey.rounding / T::of(256.0)),
+            greater(survey.floor / T::of(16.0), survey.rounding / T::of(256.0)),
             strongest * T::of(1e-8),
         );
         let faint = greater(survey.floor, survey.rounding) * T::of(0.125);

@@ -90,8 +90,9 @@ impl<T: Real> Survey<T> {
     /// Whether a list of `count` may stand, given this survey of its check. A list that `is_full` has all
     /// that was asked for, and nothing that was missed could displace any of it.
     pub(super) fn supports(&self, count: usize, is_full: bool, check: &Check<T>) -> bool {
-        self.is_in_range()
-            && (is_full || self.is_clean() || (check.is_deepest && self.is_flat() && count > 0))
+        // A check that finds much more than the last round did has met something brief.
+        let is_as_expected = self.is_in_range() && self.limit() <= check.forecast * T::of(4.0);
+        is_as_expected && (is_full || self.is_clean() || (check.is_deepest && self.is_flat() && count > 0))
     }
 }
 

@@ -8,6 +8,7 @@ mod bins;
 mod fft;
 mod fit;
 mod gather;
+mod kept;
 mod lattice;
 mod leakage;
 mod listing;

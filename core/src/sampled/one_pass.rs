@@ -6,14 +6,14 @@ use core::marker::PhantomData;
 use bytemuck::cast_slice;
 use num_complex::Complex;
 
-use super::gather::lay_out;
+use super::kept::{Kept, Track};
 use super::lattice::Random;
 use super::listing::{Check, Estimate, SampledJob, Verdict};
 use super::row::{Row, real};
 use super::sampler::forecast;
 use super::sampling::{Sampling, Survey};
 use super::tones::{Grid, Tone, Tones};
-use super::{COLUMNS, Gather, Lattice, list_bytes};
+use super::{COLUMNS, list_bytes};
 use crate::plan::{Goal, Request};
 use crate::scratch::{ALIGN, Arena, room};
 use crate::{Bins, Error, Found, Level, Peaks, Real, Sample};
@@ -23,23 +23,7 @@ const LATTICES: core::ops::RangeInclusive<usize> = 5..=9;
 const FEWEST_ROWS: usize = 16;
 
 /// A sampled job on a window that is seen once and never stored. It needs no allocator, and can be made
-/// at compile time.
-///
-/// ```
-/// use spectile_core::{OnePass, Peaks, Scratch};
-///
-/// const PLAN: OnePass<i16, Peaks> = match OnePass::peaks(1 << 20, Peaks::top(3), 16 * 1024) {
-///     Ok(plan) => plan,
-///     Err(_) => panic!("the plan is over its cap"),
-/// };
-/// let mut scratch = Scratch::<{ PLAN.scratch_bytes() }>::new();
-/// let mut listener = PLAN.start(7, &mut scratch)?;
-/// for t in 0..1 << 20 {
-///     listener.push(&[(1000.0 * (0.3 * f64::from(t)).sin()).round() as i16]);
-/// }
-/// assert!((listener.finish()?[0].amplitude - 1000.0).abs() < 1.0);
-/// # Ok::<(), spectile_core::OnePassError>(())
-/// ```
+/// at compile time. docs/sampled.md has an example.
 #[derive(Clone, Copy, Debug)]
 pub struct OnePass<S, J> {
     job: J,
@@ -160,56 +144,6 @@ impl<S: Sample, J: SampledJob> OnePass<S, J> {
         let samples = arena.take(self.lattices * (self.size - 1) * COLUMNS);
         let (kept, moments) = (Kept { tracks, samples, rows: self.size - 1 }, bytemuck::Zeroable::zeroed());
         Ok(Listener { plan: *self, kept, rest: arena.rest(), seen: 0, moments, first_bad: None })
-    }
-}
-
-/// A lattice that is being filled.
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-struct Track {
-    lattice: Lattice,
-    /// It wants no sample before this one.
-    next: usize,
-}
-
-/// The samples of each lattice, row by row.
-struct Kept<'s, S> {
-    tracks: &'s mut [Track],
-    samples: &'s mut [S],
-    rows: usize,
-}
-
-impl<S: Sample> Kept<'_, S> {
-    /// Keeps what is wanted of `block`, which begins at sample `first`.
-    fn sift(&mut self, first: usize, block: &[S]) {
-        let stores = self.samples.chunks_mut((self.rows * COLUMNS).max(1));
-        for (track, store) in
-            self.tracks.iter_mut().zip(stores).filter(|(track, _)| track.next < first + block.len())
-        {
-            let Lattice { rows, stride, starts } = track.lattice;
-            track.next = usize::MAX;
-            for (column, start) in starts.into_iter().enumerate() {
-                for row in first.saturating_sub(start).div_ceil(stride.max(1))..rows {
-                    let index = start + row * stride;
-                    match (store.get_mut(row * COLUMNS + column), block.get(index - first)) {
-                        (Some(kept), Some(&sample)) => *kept = sample,
-                        _ => {
-                            track.next = track.next.min(index);
-                            break;
-                        }
-                    }
-                }
-            }
-        }
-    }
-}
-
-impl<S: Sample> Gather<S::Real> for &Kept<'_, S> {
-    fn gather(&mut self, lattice: &Lattice, out: &mut [S::Real]) -> Result<(), Error> {
-        let first = self.tracks.iter().take_while(|track| track.lattice != *lattice).count() * self.rows;
-        lay_out(lattice.rows, out, |row, column| {
-            self.samples.get((first + row) * COLUMNS + column).copied().ok_or(Error::Unreadable { index: 0 })
-        })
     }
 }
 

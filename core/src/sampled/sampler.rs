@@ -193,7 +193,7 @@ impl Budget {
             }
             // If a check of this size would be in vain, one of twice the size may not be.
             let (before, mut forecast) = (sampling.samples_read, forecast(&left));
-            for rows in [if left.is_clean() { FEWEST_ROWS } else { size }, 2 * size] {
+            for rows in [if left.power <= left.rounding { FEWEST_ROWS } else { size }, 2 * size] {
                 if tones == 0 || sampling.samples_read > before || (rows > size && deeper.is_none()) {
                     break;
                 }

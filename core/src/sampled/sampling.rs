@@ -8,7 +8,7 @@ use crate::scratch::{Arena, room};
 use crate::{Error, Evidence, Level, Real, Report};
 
 /// A bucket of noise alone has this many times the floor's energy about once in 10^12.
-pub(super) const LOUD: f64 = 4.0;
+const LOUD: f64 = 4.0;
 
 pub struct Sampling<'a, T> {
     signal: &'a mut dyn Gather<T>,

@@ -115,6 +115,11 @@ impl<'a, T: Real> Tones<'a, T> {
         true
     }
 
+    pub fn swap_remove(&mut self, index: usize) {
+        self.len -= 1;
+        self.room.swap(index, self.len);
+    }
+
     /// Replaces each tone with what `change` gives, or drops it.
     pub fn update(&mut self, mut change: impl FnMut(Tone<T>) -> Option<Tone<T>>) {
         for index in 0..core::mem::take(&mut self.len) {

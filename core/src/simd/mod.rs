@@ -69,3 +69,22 @@ macro_rules! unrolled {
     )*}};
 }
 pub(crate) use unrolled;
+
+/// Brings `values` near, without displacing what is in use from the first cache.
+/// Four streams side by side hide the time that each new page takes.
+#[inline]
+pub fn fetch_early<T>(values: &[T]) {
+    let quarter = size_of_val(values).div_ceil(4);
+    for offset in (0..quarter).step_by(64) {
+        for stream in 0..4 {
+            let address = values.as_ptr().wrapping_byte_add(stream * quarter + offset);
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: SSE is part of x86-64, and a prefetch never faults.
+            unsafe {
+                core::arch::x86_64::_mm_prefetch::<{ core::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+            }
+            #[cfg(not(target_arch = "x86_64"))]
+            prefetch(address);
+        }
+    }
+}

@@ -3,14 +3,17 @@
 use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
+use spectile_core::backend::fetch_early;
 use spectile_core::{Axis, Bin, Bins, Error, Found, Item, Job, Peak, Peaks, Sample, Team, View};
 
 use crate::{Cpu, Plan, Threads};
 
 /// Signals are handed out, and copied if they are strided, this many at a time.
-const BLOCK: usize = 16;
+const BLOCK: usize = 32;
 /// A signal of this size keeps threads busy by itself, and a block of them would not stay in the cache.
-const LONG_BYTES: usize = 2 << 20;
+const LONG_BYTES: usize = 1 << 20;
+/// Signals up to this size are fetched into the cache before their turn.
+const FETCHED_BYTES: usize = 32 << 10;
 /// A thread is worth waking for this many samples.
 const WORKER_SAMPLES: usize = 1 << 16;
 
@@ -66,7 +69,7 @@ fn pitch<S>(len: usize) -> usize {
     len + 64 / size_of::<S>()
 }
 
-/// The signal with this `number`, counting row by row over the axes of `view` before its last.
+/// The signal with this `number`, counting row by row over the axes of `view` before its last, and around again.
 fn signal<S>(mut view: View<'_, S>, mut number: usize) -> Result<View<'_, S>, Error> {
     for axis in (0..view.rank() - 1).rev() {
         let dim = view.shape().dims()[axis];
@@ -147,6 +150,12 @@ impl<S: Sample, J: Job> Worker<S, J> {
         let (len, stride) = (view.shape().dims()[view.rank() - 1], view.strides()[view.rank() - 1]);
         if stride == 1 || self.staged.is_empty() {
             for (result, number) in results.iter_mut().zip(first..) {
+                // A short signal's transform would read it from memory out of order, which is slow.
+                if let Some(next) =
+                    signal(view, number + 1)?.as_slice().filter(|next| size_of_val(*next) <= FETCHED_BYTES)
+                {
+                    fetch_early(next);
+                }
                 *result = self.plan.run(&signal(view, number)?).map(|found| found.map(<[_]>::to_vec));
             }
             return Ok(());
