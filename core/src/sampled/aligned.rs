@@ -143,7 +143,7 @@ impl<T: Real> Sampling<'_, T> {
         let has_images = !self.tones.grid.complex && bucket.is_multiple_of(self.panel.size / 2);
         let mut own = tones.iter().filter(|tone| !has_images || tone.frequency <= HALF_TURN);
         own.all(|&Tone { frequency, value }| {
-            self.tones.push(Tone { frequency, value: self.panel.single(frequency, value) })
+            self.tones.merge(Tone { frequency, value: self.panel.single(frequency, value) })
         })
     }
 }

@@ -148,7 +148,8 @@ impl Budget {
         let mut size = self.size_for(expected.max(16), 5);
         let aligned = self.size_for(expected, 2).min(1 << len.trailing_zeros().min(30));
         if aligned >= SMALL {
-            let (survey, unsolved) = sampling.find_on_bins(&random.aligned(len, aligned, prony::SAMPLES))?;
+            let (survey, mut unsolved) =
+                sampling.find_on_bins(&random.aligned(len, aligned, prony::SAMPLES))?;
             if !survey.is_in_range() {
                 return Ok(None);
             }
@@ -159,6 +160,10 @@ impl Budget {
                     (lift.min(T::of(16.0)) * real(aligned)).to_usize().unwrap_or(0).next_power_of_two();
                 size = size.max(lifted.min(self.size / 2));
             } else {
+                // The longer the stride, the more digits Prony's method needs. More rows part most pairs.
+                if unsolved > 0 && 4 * aligned <= self.size && len.is_multiple_of(4 * aligned) {
+                    unsolved = sampling.find_on_bins(&random.aligned(len, 4 * aligned, prony::SAMPLES))?.1;
+                }
                 size = self.size_for(unsolved, 16);
                 let forecast = T::of(2.0) * survey.rounding.sqrt();
                 if unsolved == 0

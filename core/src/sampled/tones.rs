@@ -115,6 +115,14 @@ impl<'a, T: Real> Tones<'a, T> {
         true
     }
 
+    /// As [`Tones::push`], but a tone of a frequency that is known adds to it.
+    pub fn merge(&mut self, tone: Tone<T>) -> bool {
+        let tone = if self.grid.complex || tone.frequency <= HALF_TURN { tone } else { tone.image() };
+        // A bin's frequency and its image's may be rounded apart.
+        let known = self.all_mut().iter_mut().find(|known| known.frequency.abs_diff(tone.frequency) <= 2);
+        known.map(|known| known.value += tone.value).is_some() || self.push(tone)
+    }
+
     pub fn swap_remove(&mut self, index: usize) {
         self.len -= 1;
         self.room.swap(index, self.len);
