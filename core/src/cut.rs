@@ -1,6 +1,6 @@
 //! Where a list of bins ends, when the user does not know how many there are.
 
-use crate::{Bin, Bins, Error, Real};
+use crate::{Bin, Bins, Complex, Error, Real};
 
 /// The rules that may end a list before its greatest length.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,8 +48,8 @@ pub(crate) fn copies(index: usize, len: usize, complex: bool) -> f64 {
     if complex || index == 0 || 2 * index == len { 1.0 } else { 2.0 }
 }
 
-fn power<T: Real>(bin: &Bin<T>) -> f64 {
-    bin.value.re.wide() * bin.value.re.wide() + bin.value.im.wide() * bin.value.im.wide()
+pub(crate) fn power<T: Real>(value: Complex<T>) -> f64 {
+    value.re.wide() * value.re.wide() + value.im.wide() * value.im.wide()
 }
 
 impl Cut {
@@ -84,9 +84,12 @@ impl Cut {
         }
         let least = self.least * scale;
         let rounding = if self.needs_energy() { energy * (T::ROUNDING * T::ROUNDING) } else { -1.0 };
-        let mut count =
-            list.iter().map(power).take_while(|&power| power >= least * least && power > rounding).count();
-        let parts = list.iter().map(|bin| (power(bin), copies(bin.index, len, complex)));
+        let mut count = list
+            .iter()
+            .map(|bin| power(bin.value))
+            .take_while(|&power| power >= least * least && power > rounding)
+            .count();
+        let parts = list.iter().map(|bin| (power(bin.value), copies(bin.index, len, complex)));
         if let Some(reaching) = self.reaching(parts.clone().map(|(power, copies)| power * copies), energy) {
             count = count.min(reaching);
         }
@@ -95,7 +98,7 @@ impl Cut {
             let depth = list.len().min(bins.div_ceil(2));
             // A nearly clean signal leaves less than the energy's own error. Then the list's tail is the
             // better guide: noise has a bin of this rank at ln(bins/depth) times its mean.
-            let last = list.get(depth.wrapping_sub(1)).map_or(0.0, power);
+            let last = list.get(depth.wrapping_sub(1)).map_or(0.0, |bin| power(bin.value));
             let by_rank = 1.5 * last / libm::log(bins as f64 / depth as f64);
             let (ratio, mut left, mut others, mut standing) =
                 (libm::log(len as f64) + 7.0, energy, len as f64, 0);

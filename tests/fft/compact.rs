@@ -295,6 +295,14 @@ pub fn check_fixed_point_peaks(peaks: impl Fn(&[i16], Peaks) -> Vec<Peak>) {
 }
 
 #[test]
+fn fixed_point_spans_sixty_decibels_under_a_window_of_low_gain() {
+    let tones = [(175.0, 2000.0, 0.0), (296.6, 2.0, 0.0)];
+    let plan = Core::Whole.peaks_plan(1024, Peaks::top(5).window(Window::FlatTop)).fixed_point();
+    let found = run(plan, &Signal::tones(1024, &tones).to::<i16>()).unwrap();
+    assert_peaks(1024, &tones, &found, (0.2, 0.15, 0.6), "");
+}
+
+#[test]
 fn fixed_point_scales_itself_and_spans_sixty_decibels() {
     for core in [Core::Whole, Core::Times(1), Core::Times(2)] {
         check_fixed_point_peaks(|samples, job| {
@@ -351,10 +359,41 @@ fn a_list_of_bins_ends_where_the_vector_engine_ends_it() {
     }
 }
 
+#[test]
+fn an_offset_hides_no_bin_that_is_above_the_floor() {
+    for (len, seed) in [(875, 1), (1024, 2), (20_000, 3)] {
+        let tones: Vec<Tone> = (1..=7).map(|i| (f64::from(37 * i), 1.0, 0.0)).collect();
+        let samples = Signal::tones(len, &tones).noisy(1.0, seed).plus(|_| 30_000.0.into()).to::<i16>();
+        for core in [Core::Vectors, Core::Whole, Core::Times(1)] {
+            for (k, count) in [(5, 5), (10, 8)] {
+                let plan = core.plan(|cap| FixedPlan::bins(len, Bins::top(k).above_floor(), cap)).unwrap();
+                assert_eq!(run(plan, &samples).unwrap().len(), count, "n = {len}, {core:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_strong_tone_is_not_its_own_noise() {
+    let plan = FixedPlan::<i16, _>::peaks(4096, Peaks::top(1), 3700).unwrap();
+    for seed in 0..20 {
+        let clean = Signal::tones(4096, &[(100.0 + 91.37 * seed as f64, 1500.0, 0.0)]);
+        let samples = clean.clone().noisy(20.0, seed).to::<i16>();
+        let noise: f64 =
+            samples.iter().zip(&clean.0).map(|(&x, tone)| (f64::from(x) - tone.re).powi(2)).sum();
+        let truth = 10.0 * ((1500.0_f64 * 4096.0).powi(2) / 6.0 / noise).log10();
+        for plan in [plan, plan.fixed_point()] {
+            let snr_db = run(plan, &samples).unwrap()[0].snr_db;
+            assert!((snr_db - truth).abs() < 7.0, "{snr_db} for {truth}");
+        }
+    }
+}
+
 /// Samples on a card that fails at one of its reads.
 struct Card<'a> {
     samples: &'a [i16],
     reads: usize,
+    samples_read: usize,
     fails_at: usize,
 }
 
@@ -367,7 +406,7 @@ impl SampleSource for Card<'_> {
     }
 
     fn read(&mut self, start: usize, out: &mut [i16]) -> Result<(), &'static str> {
-        self.reads += 1;
+        (self.reads, self.samples_read) = (self.reads + 1, self.samples_read + out.len());
         assert!(self.reads <= self.fails_at, "it was read after it failed");
         out.copy_from_slice(&self.samples[start..][..out.len()]);
         if self.reads == self.fails_at { Err("bad sector") } else { Ok(()) }
@@ -381,8 +420,10 @@ fn a_million_samples_give_their_peaks_in_64_kilobytes() {
     let tones: Vec<Tone> =
         (1..=5).map(f64::from).map(|i| (i * 91_234.56 - 7.0 * i * i, 6000.0 / i, i)).collect();
     let samples = Signal::tones(LEN, &tones).noisy(1000.0, 1).to();
-    let (mut card, mut scratch) =
-        (Card { samples: &samples, reads: 0, fails_at: usize::MAX }, vec![0; PLAN.scratch_bytes()]);
+    let (mut card, mut scratch) = (
+        Card { samples: &samples, reads: 0, samples_read: 0, fails_at: usize::MAX },
+        vec![0; PLAN.scratch_bytes()],
+    );
     let found = PLAN.run(&mut card, &mut scratch).unwrap();
     println!("{:?}, {} reads, of at most {} passes", found.report, card.reads, PLAN.most_passes());
     assert_peaks(LEN, &tones, &found, (0.005, 0.005, 0.02), "");
@@ -393,7 +434,7 @@ fn a_million_samples_give_their_peaks_in_64_kilobytes() {
 fn a_source_gives_what_a_slice_gives_or_its_error() {
     for (len, times) in [(1, 1), (1000, 1), (4096, 2), (4096, 100), (6000, 1), (20_000, 3)] {
         let samples = Shape::Tones.signal(len, 2).scaled(1000.0).to::<i16>();
-        let card = |fails_at| Card { samples: &samples, reads: 0, fails_at };
+        let card = |fails_at| Card { samples: &samples, reads: 0, samples_read: 0, fails_at };
         let least = SourcePlan::<i16, _>::bins(len, Bins::top(7), usize::MAX).unwrap().least_scratch_bytes();
         let bins = SourcePlan::bins(len, Bins::top(7), least * times).unwrap();
         assert_bins(&samples, 7, &bins.run(&mut card(usize::MAX), &mut vec![0; least * times]).unwrap(), "");
@@ -410,6 +451,7 @@ fn a_source_gives_what_a_slice_gives_or_its_error() {
                 &plan.run(&mut whole, scratch).unwrap(),
                 0.02,
             );
+            assert!(whole.samples_read <= (plan.most_passes() + 1) * len);
             for fails_at in [1, whole.reads.div_ceil(2), whole.reads] {
                 assert_eq!(
                     plan.run(&mut card(fails_at), scratch).unwrap_err(),
@@ -419,7 +461,9 @@ fn a_source_gives_what_a_slice_gives_or_its_error() {
         }
         let error = SourceError::Job(Error::WrongLength { planned: len, given: 0 });
         assert_eq!(
-            floats.run(&mut Card { samples: &[], reads: 0, fails_at: 0 }, scratch).unwrap_err(),
+            floats
+                .run(&mut Card { samples: &[], reads: 0, samples_read: 0, fails_at: 0 }, scratch)
+                .unwrap_err(),
             error
         );
     }

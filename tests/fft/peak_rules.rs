@@ -53,6 +53,23 @@ fn noise_that_rises_towards_zero_seldom_gives_a_peak() {
 }
 
 #[test]
+fn a_weak_tone_is_found_under_the_side_lobes_of_a_short_signal() {
+    for step in 0..20 {
+        let tones =
+            [(7.1 + 0.27 * f64::from(step), 30_000.0, 0.0), (25.3 - 0.31 * f64::from(step), 15.0, 1.0)];
+        let found = spectile::peaks(&Signal::tones(64, &tones).to::<i16>(), 2).unwrap();
+        assert_peaks(64, &tones, &found, (0.05, 0.05, 0.2), "");
+    }
+}
+
+#[test]
+fn two_tones_of_one_count_are_not_rounding() {
+    let tones = [(1257.5, 1.0, 1.4), (1262.2, 1.0, 1.0)];
+    let samples = Signal::tones(8192, &tones).to::<Complex<i16>>();
+    assert_peaks(8192, &tones, &spectile::peaks(&samples, 2).unwrap(), (0.02, 0.05, 0.1), "");
+}
+
+#[test]
 fn a_weak_tone_is_found_under_louder_noise_elsewhere() {
     for len in LENGTHS {
         let tone = (0.4 * len as f64 + 0.3, 100.0 / (len as f64).sqrt(), 1.0);

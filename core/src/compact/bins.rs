@@ -9,7 +9,7 @@ use super::input::{Input, Stop};
 use super::layout::Layout;
 use super::sweep::{DONE, Rows, Sweeper, mark};
 use super::word::Word;
-use crate::cut::Cut;
+use crate::cut::{self, Cut};
 use crate::peaks::standards::Units;
 use crate::real::Precision;
 use crate::scalar::{Scalar, num};
@@ -73,17 +73,21 @@ pub(super) fn cut<'s, S: Sample, W: Word>(
     layout: &Layout,
     scale: W::Scalar,
 ) -> Result<&'s mut [Bin<S::Real>], Stop> {
-    let (scale, mut squares, mut first) = (scale.double(), 0.0, 0);
+    let (scale, mut sum, mut squares, mut first) = (scale.double(), Complex::new(0.0, 0.0), 0.0, 0);
     while cut.needs_energy() && first < layout.len {
         let strip = input.strip(first, 1, layout.order.len)?;
         for sample in (0..).map_while(|index| strip.get(index)) {
-            squares += (0..1 + S::COMPLEX as usize)
-                .map(|part| (scale * sample.part(part).into().wide()).squared())
-                .sum::<f64>();
+            let part = |part: usize| scale * sample.part(part).into().wide();
+            let value = Complex::new(part(0), if S::COMPLEX { part(1) } else { 0.0 });
+            (sum, squares) = (sum + value, squares + value.norm_sqr());
         }
         first += layout.order.len;
     }
-    let energy = squares * layout.len as f64;
+    let mut energy = squares * layout.len as f64;
+    // An offset counts as it was rounded, so that taking it away leaves just the rest.
+    if let Some(offset) = list.first().filter(|bin| bin.index == 0 && cut.needs_energy()) {
+        energy += cut::power(offset.value) - sum.norm_sqr();
+    }
     let cut = Cut { least: cut.least.max(W::ROUNDING * libm::sqrt(energy) / scale), ..*cut };
     let count = cut.apply(list, scale, energy, layout.len, S::COMPLEX);
     Ok(list.get_mut(..count).unwrap_or_default())

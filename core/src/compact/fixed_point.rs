@@ -142,6 +142,22 @@ impl Word for Q {
         Self(square(value.re).wrapping_add(square(value.im)))
     }
 
+    #[inline(never)]
+    fn fine_power(value: Value<Self>) -> Soft {
+        /// The transform's own rounding is about this large, so no floor is taken to be lower.
+        const LEAST: i32 = 1 << 10;
+        match Self::power(value) {
+            Self(..256) => Soft::scaled(
+                (value.re.0 >> 10)
+                    .wrapping_pow(2)
+                    .wrapping_add((value.im.0 >> 10).wrapping_pow(2))
+                    .max(LEAST),
+                -44,
+            ),
+            power => power.scalar(),
+        }
+    }
+
     #[inline(always)]
     fn scalar(self) -> Soft {
         Soft::scaled(self.0, -32)

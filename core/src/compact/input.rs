@@ -140,7 +140,7 @@ impl<X: SampleSource> Input<X::Sample> for Panel<'_, X> {
                 self.read(first, 0, rows * width)?;
             } else {
                 for row in 0..rows {
-                    self.read(first + row * step, row * width, width)?;
+                    self.read(first + row * step, row * width, width.min(step.wrapping_sub(first)))?;
                 }
             }
         }

@@ -21,6 +21,8 @@ const CLEAR: f64 = 50.0;
 const HARMLESS: f64 = 7e-4;
 /// How many bins the floor on one side is taken from.
 const FLOOR_BINS: usize = 9;
+/// The rows that are kept crowd round the lines, so their bins this near to one would measure its skirt.
+const SKIRT: isize = 16;
 
 pub(super) struct Examiner<'a, W: Word> {
     held: &'a Held<'a, W>,
@@ -174,13 +176,17 @@ impl<'a, F: Scalar, W: Word<Scalar = F>> Examiner<'a, W> {
                 };
                 let shift = order.frequency(*kept.get(lane)?) as isize;
                 let (direct, mirrored) = (first_above(shift), first_above(len - shift));
+                // Each is how far off a bin is, its element, and the step to the next one out.
                 // The elements of the mirror image run backwards.
                 let (below, above) = match order.is_real {
-                    false => (direct.1 - 1, direct.1),
-                    true if direct.0 < mirrored.0 => (-mirrored.1, direct.1),
-                    true => (direct.1 - 1, -1 - mirrored.1),
+                    false => ((len - direct.0, direct.1 - 1, -1), (direct.0, direct.1, 1)),
+                    true if direct.0 < mirrored.0 => {
+                        ((len - mirrored.0, -mirrored.1, 1), (direct.0, direct.1, 1))
+                    }
+                    true => ((len - direct.0, direct.1 - 1, -1), (mirrored.0, -1 - mirrored.1, -1)),
                 };
-                let power = |element: isize| {
+                let power = |(distance, element, step): (isize, isize, isize)| {
+                    let element = if distance < SKIRT { element + step } else { element };
                     held.values
                         .get(wrapped(element, held.layout.columns) * kept.len() + lane)
                         .map(|&value| W::power(value))

@@ -63,11 +63,11 @@ impl<W: Word> Reader for &Held<'_, W> {
 
     #[inline(never)]
     fn level(&self, sample: usize) -> Option<Level> {
-        let mut power = self.power(self.layout.comb.bin(sample) as isize);
-        if let (true, Part::Band(band)) = (power < W::zeroed(), &self.part) {
-            power = W::power(*self.values.get(band.wing_place(self.layout, sample)?)?);
-        }
-        Some(floor::level(power.scalar()))
+        let value = match (self.get(self.layout.comb.bin(sample) as isize), &self.part) {
+            (None, Part::Band(band)) => *self.values.get(band.wing_place(self.layout, sample)?)?,
+            (value, _) => value?,
+        };
+        Some(floor::level(W::fine_power(value)))
     }
 
     #[inline(never)]
@@ -77,7 +77,7 @@ impl<W: Word> Reader for &Held<'_, W> {
         while sample < samples.end {
             let at_hand = order.and_then(|order| self.values.get(order.place(sample).0));
             if let Some(level) =
-                at_hand.map(|&value| floor::level(W::power(value).scalar())).or_else(|| self.level(sample))
+                at_hand.map(|&value| floor::level(W::fine_power(value))).or_else(|| self.level(sample))
             {
                 let _ = levels.push(level);
             }

@@ -56,6 +56,12 @@ pub trait Word:
     /// The inverse, rounded down.
     fn from_scalar(value: Self::Scalar) -> Self;
 
+    /// The squared magnitude, as finely as a floor needs it.
+    #[inline(always)]
+    fn fine_power(value: Value<Self>) -> Self::Scalar {
+        Self::power(value).scalar()
+    }
+
     /// This plus the power of `value`.
     #[inline(always)]
     fn plus_power(self, value: Value<Self>) -> Self {

@@ -77,7 +77,7 @@ macro_rules! for_each_job {
             /// The same plan in fixed point, which is many times faster on a chip with no FPU.
             ///
             /// Each bin is then within `n·2e-4` times the largest part of any sample. `peaks` finds tones
-            /// down to about 70 dB below the signal's swing, whatever that is.
+            /// down to 60 to 70 dB below the signal's swing, whatever that is.
             pub const fn fixed_point(self) -> Self {
                 Self::new(self.engine.in_fixed_point(), 0)
             }

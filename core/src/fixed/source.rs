@@ -56,6 +56,11 @@ impl<S: Sample, J: Job> SourcePlan<S, J> {
         Layout::least_bytes(&self.engine.needs)
     }
 
+    /// The cap at which the whole spectrum can be kept, so that one pass always does.
+    pub const fn ample_scratch_bytes(&self) -> usize {
+        Layout::ample_bytes(&self.engine.needs)
+    }
+
     /// The most passes that any signal can take.
     pub const fn most_passes(&self) -> usize {
         self.engine.layout().most_passes()

@@ -75,8 +75,8 @@ impl<F: Scalar, R: Reader<F = F>> Spectrum<'_, R> {
     pub(crate) fn judge(&mut self, bin: isize) -> Outcome<R, Verdict> {
         let (lobe, standards, noise) = (self.lines.lobe, self.standards, self.noise_around(bin, false));
         let bars = standards.bars;
-        let tolerance =
-            (self.raw(bin)?.norm_sqr() * num(NEGLIGIBLE * NEGLIGIBLE)).max(noise * num(1e-4)).sqrt();
+        let raw = self.raw(bin)?.norm_sqr();
+        let tolerance = (raw * num(NEGLIGIBLE * NEGLIGIBLE)).max(noise * num(1e-4)).sqrt();
         let nearby = self.tolerance_near(bin, tolerance);
         let Some((bin, power)) = self.summit(bin, nearby)? else { return Ok(Verdict::NoMaximum) };
         let audible = power >= bars.ratio * noise * lobe.scallop.squared();
@@ -108,9 +108,10 @@ impl<F: Scalar, R: Reader<F = F>> Spectrum<'_, R> {
         if !(clean || audible)
             || height < standards.rounding
             || (height < standards.step_power && is_undithered)
-            || (F::whole(signed) + offset).abs() < F::whole(lobe.pitch)
+            || (F::whole(signed) + offset).abs() < F::whole(lobe.pitch << u8::from(!audible))
         {
-            return Ok(Verdict::Rejected);
+            // The noise under a side lobe is no sign that the tones have run out.
+            return Ok(if power < raw * num(0.01) { Verdict::NoMaximum } else { Verdict::Rejected });
         }
 
         line.noise = noise;

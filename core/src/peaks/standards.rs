@@ -130,7 +130,8 @@ impl<F: Scalar> Prepared<F> {
         // Rounding to whole numbers adds noise of variance 1/12, or at worst a line of 2/π in each part.
         // A signal of a count or two, such as a logic trace, is its steps: they are not rounding.
         let step_size = 0.7 * gain * step_share;
-        let least_energy = if request.integer { 2.0 * padded as f64 * noise_gain } else { f64::INFINITY };
+        let least_energy =
+            if request.integer { 2.0 * parts * padded as f64 * noise_gain } else { f64::INFINITY };
         Self {
             lobe: Lobe::new(window, len, padded, !complex),
             bars: Bars {
@@ -169,7 +170,8 @@ impl<F: Scalar> Prepared<F> {
             least_size,
             rounding,
             step_power: step_power * count,
-            dither: dither * count,
+            // A floor that may be the arithmetic's own shows no dither.
+            dither: (dither * count).max(rounding * num(4.0)),
             least_bin: least_size.squared().max(rounding) * self.lobe.least_bin_share,
         }
     }

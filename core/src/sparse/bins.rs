@@ -6,7 +6,7 @@ use num_complex::Complex;
 
 use super::{Buckets, Buffers, Forecast, Geometry, Shortlist};
 use crate::backend::Backend;
-use crate::cut::{Cut, copies};
+use crate::cut::{Cut, copies, power};
 use crate::plan::{Goal, Job, Request, Search};
 use crate::sample::Source;
 use crate::scratch::Arena;
@@ -155,15 +155,20 @@ impl Search for Bins {
 /// The summed power of all n bins, from the energies of buckets that have just been measured.
 fn whole_energy<T: Real>(buckets: &mut Buckets<'_, T>) -> Result<f64, Error> {
     let Geometry { len, rows, complex, .. } = buckets.geometry;
-    let parts = buckets.bounds().0.iter().enumerate();
-    let energy: f64 = parts.map(|(bucket, energy)| energy.wide() * copies(bucket, rows, complex)).sum();
-    if complex || rows > 1 {
-        return Ok(energy);
+    let mut parts = buckets
+        .bounds()
+        .0
+        .iter()
+        .enumerate()
+        .map(|(bucket, energy)| energy.wide() * copies(bucket, rows, complex));
+    let (first, others) = (parts.next().unwrap_or(0.0), parts.sum::<f64>());
+    if first < 100.0 * others {
+        return Ok(first + others);
     }
-    // The one bucket of a whole real signal has just half of its bins.
-    let bins = buckets.bins(0)?;
-    let middle = if len.is_multiple_of(2) { bins[len / 2].norm_sqr().wide() } else { 0.0 };
-    Ok(2.0 * energy - bins[0].norm_sqr().wide() - middle)
+    // The rounding of an offset's energy would drown all the rest, so its bucket is summed again, bin by bin.
+    let count = buckets.geometry.bins_in(0);
+    let parts = buckets.bins(0)?.iter().take(count).enumerate();
+    Ok(others + parts.map(|(place, bin)| power(*bin) * copies(place * rows, len, complex)).sum::<f64>())
 }
 
 /// When a large share of the bins is wanted, most of the work is sorting out those that lose.
