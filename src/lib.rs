@@ -20,7 +20,6 @@ extern crate std;
 mod compute;
 #[cfg(feature = "files")]
 mod config;
-mod spectra;
 
 #[cfg(feature = "files")]
 pub use compute::{Backend, Compute};
@@ -37,6 +36,7 @@ pub use spectile_core::{
     Axis, Iter, IterMut, Layout, MAX_RANK, Order, Partition, Shape, ShapeError, Tile, Tiles, Tiling, View,
     ViewMut,
 };
+pub use spectile_core::{Bounded, Estimate, Listener, OnePass, OnePassError, PeakBounds, SampledJob};
 #[cfg(feature = "gpu")]
 pub use spectile_gpu as gpu;
 #[cfg(feature = "std")]
@@ -49,13 +49,21 @@ pub use spectile_std::files::{
 #[cfg(feature = "std")]
 pub use spectile_std::reduce;
 #[cfg(feature = "std")]
+pub use spectile_std::spectra::{
+    Batch, FloatSample, Model, NdPlan, SampledPlan, SampledSignal, bins_along, bins_nd, peaks_along,
+    sampled_bins, sampled_peaks,
+};
+#[cfg(feature = "std")]
 pub use spectile_std::{Cpu, Plan, Ready, Signal, Threads, best_level, bins, levels, peaks};
-#[allow(unused_imports)]
-pub use spectra::*;
+
+/// For those who sample a signal of their own, or sample without `std`.
+pub mod sampling {
+    pub use spectile_core::backend::{COLUMNS, Gather, Lattice, Picker, Sampler};
+}
 
 /// The manual's examples are tests.
-#[cfg(doctest)]
-#[doc = include_str!("../README.md")]
+#[cfg(all(doctest, feature = "files", feature = "csv"))]
+#[cfg_attr(feature = "gpu", doc = include_str!("../README.md"))]
 #[doc = include_str!("../docs/library.md")]
 #[doc = include_str!("../docs/files.md")]
 #[doc = include_str!("../docs/firmware.md")]

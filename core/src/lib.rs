@@ -31,7 +31,7 @@ mod trig;
 mod view;
 mod window;
 
-pub use device::*;
+pub use device::{Api, Device, DeviceSet, Fault};
 pub use error::Error;
 pub use fixed::{FixedPlan, SourcePlan, refusal};
 pub use found::{Evidence, Found, Report};

@@ -27,7 +27,7 @@ impl<S: Sample> Gather<S::Real> for Gatherer<'_, S> {
 }
 
 impl Gpu {
-    /// As [`spectile_std::sampled_bins`]. If the samples do not settle it, [`Gpu::bins`] does.
+    /// As [`spectile_std::spectra::sampled_bins`]. If the samples do not settle it, [`Gpu::bins`] does.
     ///
     /// # Errors
     /// As for [`Gpu::bins`].
@@ -42,7 +42,7 @@ impl Gpu {
             .sample::<S, _>(signal.len(), job, seed, &mut Gatherer(self, signal), || self.bins(signal, job))
     }
 
-    /// As [`spectile_std::sampled_peaks`]. If the samples do not settle it, [`Gpu::peaks`] does.
+    /// As [`spectile_std::spectra::sampled_peaks`]. If the samples do not settle it, [`Gpu::peaks`] does.
     ///
     /// # Errors
     /// As for [`Gpu::peaks`].

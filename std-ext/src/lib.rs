@@ -16,8 +16,6 @@ pub mod spectra;
 mod threads;
 
 pub use cpu::{Cpu, bins, peaks};
-#[cfg(feature = "files")]
-pub use files::*;
 pub use plan::Plan;
 pub use signal::{Ready, Signal};
 pub use simd::{best_level, levels};

@@ -15,7 +15,8 @@ use spectile::{Bin, Complex, Error, Found, Peak, Peaks, Report, Sample};
 
 use crate::compact::{Core, assert_fixed_point_bins, check_fixed_point_peaks, is_smooth};
 use crate::conformance::{Rig, run_suite};
-use crate::signals::{Shape, TestSample};
+use crate::oracle::assert_peaks;
+use crate::signals::{Shape, Signal, TestSample};
 use crate::with_sample_types;
 
 /// The most stack that docs/firmware.md allows a run: in `f32` or fixed point, in `f64`, and a reduction.
@@ -90,6 +91,17 @@ impl Target {
         let mut requests =
             settings.map(|(k, window, rate)| Request { job: kind, k, window, rate, ..Request::default() });
         self.ask(requests.find(|request| request.peaks() == job).unwrap(), samples)
+    }
+
+    /// The limit of a 32-bit target. The boards have too little memory for it.
+    fn check_the_longest_signal(&self) {
+        const LEN: usize = 1 << 24;
+        let tones = [(8_000_001.0, 100.0, 1.0)];
+        let samples = Signal::tones(LEN, &tones).to::<i8>();
+        self.cap.set(8);
+        let bin = self.bins(&samples, 1).unwrap()[0];
+        assert!(bin.index == 8_000_001 && (bin.value.norm() / LEN as f32 - 50.0).abs() < 0.1, "{bin}");
+        assert_peaks(LEN, &tones, &self.peaks(&samples, Peaks::top(1)).unwrap(), (0.01, 0.002, 0.02), "");
     }
 
     fn check_reductions<S: TestSample>(&self, scale: f64, offset: f64) {
@@ -177,6 +189,9 @@ fn an_emulated_target_conforms() {
                 &target.ask(Request { job, k: 10, ..Request::default() }, &samples).unwrap(),
             );
         }
+    }
+    if target.longest > 1 << 16 {
+        target.check_the_longest_signal();
     }
     target.check_reductions::<i16>(9000.0, 0.0);
     target.check_reductions::<u16>(9000.0, 50_000.0);

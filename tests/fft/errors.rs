@@ -79,15 +79,3 @@ fn bad_settings_are_named() {
 fn a_bin_beyond_its_type_is_an_error() {
     assert_eq!(spectile::bins(&[f32::MAX; 64], 1).unwrap_err(), Error::Overflow);
 }
-
-#[test]
-fn clones_of_a_plan_run_at_the_same_time() {
-    let signals = [1, 2, 3].map(|seed| Shape::Tones.signal(40_000, seed).to::<f32>());
-    let plan = Plan::new(40_000, Bins::top(5)).unwrap();
-    std::thread::scope(|scope| {
-        for samples in &signals {
-            let mut plan = plan.try_clone().unwrap();
-            scope.spawn(move || crate::oracle::assert_bins(samples, 5, &plan.run(samples).unwrap(), ""));
-        }
-    });
-}

@@ -11,4 +11,6 @@ mod properties;
 mod recordings;
 mod rigs;
 mod ring;
+#[path = "../files/shared.rs"]
+mod shared;
 mod signals;

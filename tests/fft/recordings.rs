@@ -1,25 +1,10 @@
 //! Public recordings, from the folder that `SPECTILE_SHARED` names.
 
-use std::io::Write;
-use std::path::PathBuf;
-
 use spectile::{Cpu, Peak};
 
 use crate::oracle::assert_spectrum;
+use crate::shared::shared;
 use crate::signals::C64;
-
-/// The path of a public file, unless there are none to be had outside CI.
-fn shared(name: &str) -> Option<PathBuf> {
-    let folder = std::env::var_os("SPECTILE_SHARED").map(PathBuf::from);
-    if folder.is_none() {
-        assert!(std::env::var_os("CI").is_none(), "CI must set SPECTILE_SHARED");
-        // Not `eprintln!`, which the test harness would hide.
-        std::io::stderr()
-            .write_all(format!("skipped {name}: SPECTILE_SHARED is not set\n").as_bytes())
-            .unwrap();
-    }
-    Some(folder?.join(name))
-}
 
 /// The same frequencies must come with any cap.
 fn frequencies(name: &str, k: usize) -> Option<Vec<f64>> {
@@ -75,31 +60,4 @@ fn a_radio_capture_gives_the_bins_of_a_dense_fft() {
         &found.iter().map(|bin| (bin.index, bin.value)).collect::<Vec<_>>(),
         "",
     );
-}
-
-/// Files that hold one signal in different forms must agree, and each name states the file's layout.
-#[test]
-fn every_kind_of_wav_opens() {
-    let Some(folder) = shared("wav-conformance") else { return };
-    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let names: Vec<_> = paths
-        .filter_map(|path| path.file_name()?.to_str().filter(|name| name.ends_with(".wav")).map(String::from))
-        .collect();
-    let mut twins = 0;
-    for name in &names {
-        let recording = spectile::open(folder.join(name)).unwrap();
-        let rate = format!("-{}Hz-", recording.rate().unwrap());
-        assert!(name.contains(&rate) && name.contains(&format!("-{}ch-", recording.channels())), "{name}");
-        let plain = name.replace("-be", "-le").replace("-rf64", "");
-        if plain != *name {
-            let plain = spectile::open(folder.join(plain)).unwrap();
-            let [own, plain] = [&recording, &plain].map(|recording| spectile::bins(recording, 5).unwrap());
-            assert!(
-                own.iter().zip(&plain).all(|(a, b)| a.index == b.index && (a.value - b.value).norm() < 1e-4),
-                "{name}"
-            );
-            twins += 1;
-        }
-    }
-    assert!(twins >= 5);
 }

@@ -34,6 +34,30 @@ fn wgpu_works_on_an_applications_device_until_it_is_lost() {
     assert_eq!(fault(gpu.bins(&tensor, 50)), Fault::Lost);
 }
 
+#[test]
+#[ignore = "needs a device, and the process to itself"]
+fn a_device_that_is_opened_and_dropped_leaves_nothing_behind() {
+    let cycle = || {
+        let gpu = Gpu::open(crate::common::device().unwrap(), Options::new()).unwrap();
+        assert_eq!(gpu.all(&gpu.upload(&vec![1.0f32; 1 << 21]).unwrap(), Sum), Ok(2_097_152.0));
+    };
+    let held = || {
+        let pages = std::fs::read_to_string("/proc/self/statm").unwrap();
+        let [files, threads] =
+            ["fd", "task"].map(|kind| std::fs::read_dir(format!("/proc/self/{kind}")).unwrap().count());
+        (files, threads, pages.split(' ').nth(1).unwrap().parse::<usize>().unwrap() / 256)
+    };
+    (0..5).for_each(|_| cycle());
+    let before = held();
+    (0..25).for_each(|_| cycle());
+    let after = held();
+    // One tensor a cycle would be 200 MiB.
+    assert!(
+        after.0 <= before.0 && after.1 <= before.1 && after.2 < before.2 + 60,
+        "{before:?}, then {after:?}"
+    );
+}
+
 #[cfg(feature = "cuda")]
 #[test]
 #[ignore = "needs CUDA or its double"]

@@ -8,8 +8,9 @@ use spectile_core::{
 
 use super::SampledSignal;
 use super::sampled::Attempt;
+use crate::Cpu;
 use crate::files::{Channel, Visitor};
-use crate::{Cpu, FileError, Recorded, Recording};
+use crate::files::{FileError, Recorded, Recording};
 
 type FileAttempt<Item, Bound> = Result<Option<Found<Vec<Bounded<Item, Bound>>>>, FileError>;
 

@@ -3,7 +3,8 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use spectile::{Bins, Complex, Cpu, Job, Peaks, Sample, Threads};
+use spectile::reduce::{self, AllStats};
+use spectile::{Axis, Bins, Complex, Cpu, Job, Peaks, Sample, Threads, View};
 
 struct Counting;
 
@@ -70,4 +71,22 @@ fn plans_keep_within_their_caps_and_runs_allocate_nothing() {
         check(&real, Peaks::top(10));
         check(&complex, Peaks::top(3));
     }
+}
+
+#[test]
+fn a_hundred_thousand_calls_leave_nothing_behind() {
+    let samples: Vec<f32> = (0..400).map(|t| (0.3 * t as f32).sin()).collect();
+    let call = |turn: usize| {
+        let samples = &samples[..64 + turn % 331];
+        match turn % 4 {
+            0 => assert_eq!(spectile::bins(samples, 3).unwrap().len(), 3),
+            1 => assert_eq!(spectile::peaks(samples, 1).unwrap().len(), 1),
+            2 => assert!(reduce::axes(View::from(samples), &[Axis(0)], AllStats).is_ok()),
+            _ => assert!(spectile::peaks(samples, Peaks::top(1).rate(-1.0)).is_err()),
+        }
+    };
+    (0..2000).for_each(call);
+    let (_, held, most) = USE.get();
+    (0..100_000).for_each(call);
+    assert_eq!((USE.get().1, USE.get().2), (held, most));
 }
