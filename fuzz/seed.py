@@ -37,6 +37,9 @@ TABLES = [
     "# date time v\n01/02/2024 11:59:59.5 PM 1\n02/02/2024 00:00:00.0 2\n02/02/2024 00:00:00.5 1\n",
     "when\tv\n2024-02-29T23:59:59+01:00\t1\n2024-03-01T00:00:00+01:00\t5\n3-Mar-24 1:02\t4\n",
     "X,CH1,Start,Increment\nSequence,Volt,0,1e-5\n" + "".join(f"{row},{row % 3}\n" for row in range(70)),
+    "Time (10 ms),a,time2,b,note\nraw,raw,ms,V,\n0,,0,,\n1,5m,2,0x1F,\n2,1.5,4,(2),x\n3,7m,6,3,4\n",
+    "a,time a (mm:ss),b,time b\n1,59:58,2,23:58\n4,59:59,1,23:59\n2,0:00,5,0:00\n",
+    "Delta_X\t0.5\n***End_of_Header***\n0\t1\n0.5\t0.0\n0.25\t1.5\n",
     "1,5\n0,05\n2,5\n",
 ]
 # Sixteen 16-bit samples, of two channels.

@@ -192,6 +192,14 @@ fn sigmf_faults_are_named() {
     assert_fails(open(&format!(r#"{real}, "core:sha512": "{}""#, "0".repeat(128)), ""), &["checksum"]);
     let lost = r#"{"core:sample_start": 0, "core:global_index": 0}, {"core:sample_start": 4, "core:global_index": 104}"#;
     assert_fails(open(real, lost), &["gap of 100 samples before sample 4"]);
+    let timed = format!(r#"{real}, "core:sample_rate": 2"#);
+    let resumed = |time: &str| {
+        format!(
+            r#"{{"core:datetime": "2024-01-01T23:59:59Z"}}, {{"core:sample_start": 4, "core:datetime": "2024-01-02T{time}Z"}}"#
+        )
+    };
+    assert_fails(open(&timed, &resumed("00:10:01")), &["gap of 600.0 s before sample 4"]);
+    assert!(open(&timed, &resumed("00:00:01.02")).is_ok());
     let retuned =
         open(real, r#"{"core:frequency": 1e6}, {"core:sample_start": 4, "core:frequency": 2e6}"#).unwrap();
     assert!(

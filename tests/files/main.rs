@@ -3,6 +3,7 @@
 mod config;
 mod formats;
 mod made;
+mod misleading;
 mod modes;
 mod public;
 mod shared;

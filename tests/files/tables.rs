@@ -133,7 +133,6 @@ fn what_is_unclear_is_refused_with_its_line() {
         ("v\n1\n\"2\n3\n", "line 3: a quote"),
         ("t,v\nabout 0.1,5\n0.2,2\n0.3,7\n0.4,1\n", "line 2"),
         ("t,v\n#DIV/0!,5\n0.2,2\n0.3,7\n0.4,1\n", "line 2"),
-        ("time,v\n45292,5\n45292.0416666667,2\n45292.0833333333,7\n", "seconds, or a spreadsheet's days"),
         ("only,words\n", "no samples"),
         (&long, "line 3: it is over the limit of 1048576 bytes"),
         (&wide, "line 1: it is over the limit of 65535 channels"),

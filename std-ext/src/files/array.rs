@@ -96,7 +96,8 @@ impl Array {
         if header.dims.is_none() {
             strides[0] = header.numbers as isize;
         }
-        if let Some(hole) = header.holes.iter().find(|hole| hole.number >= header.lead) {
+        let channels = header.lead..header.numbers - header.trail;
+        if let Some(hole) = header.holes.iter().find(|hole| channels.contains(&hole.number)) {
             header.warn(hole.to_string());
         }
         let placement = Placement { shape, strides, first: header.lead };

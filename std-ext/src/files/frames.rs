@@ -12,6 +12,9 @@ use super::header::Hole;
 use super::store::{Bytes, Store};
 use super::{FileError, Header, Loader, Mode, Problem, Recording, Stream};
 
+/// How far a followed table's mean rate may move from the one that its frames have, as a share of it.
+const MOST_RATE_DRIFT: f64 = 2e-3;
+
 /// Overlapping frames of one channel. Each is a short [`Recording`], so one [`Search`](super::Search) serves all.
 ///
 /// A frame is given as soon as its last sample has been read. Samples after the last whole frame are left out.
@@ -40,14 +43,17 @@ enum Feed<'a> {
 impl<'a> Stream<'a> {
     /// Follows `channel` in frames of `len` samples that start `hop` apart.
     ///
-    /// A pipe is followed as it arrives, and checked on the way; so is a file in streaming mode. Otherwise it is
-    /// loaded and checked first.
+    /// A pipe is followed as it arrives, and checked on the way; so is a file in streaming mode, unless its rate
+    /// comes from a time column. Otherwise it is loaded and checked first. This waits for the first frame of a piped
+    /// table with times, to learn the rate.
     ///
     /// # Errors
-    /// If there is no such channel, `len` or `hop` is 0, or a frame does not fit the ring or the cap.
+    /// If there is no such channel, `len` or `hop` is 0, or a frame does not fit the ring or the cap. And if what is
+    /// read here fails a check.
     pub fn into_frames(mut self, channel: usize, len: usize, hop: usize) -> Result<Frames<'a>, FileError> {
         let loader = self.loader.clone();
-        let is_live = !self.header.planar
+        let is_timed = self.header.time_column.is_some();
+        let is_live = !(self.header.planar || (is_timed && self.is_file))
             && (loader.mode == Mode::Streaming || (loader.mode == Mode::Auto && !self.is_file));
         let (feed, held) = if is_live {
             self.header
@@ -103,7 +109,7 @@ impl<'a> Stream<'a> {
         let ring = ring().map_err(|problem| whole.error(problem))?;
         // A frame counts against the cap, whatever the file's mode.
         let loader = loader.mode(Mode::Streaming);
-        Ok(Frames {
+        let mut frames = Frames {
             feed,
             channel,
             ring,
@@ -113,7 +119,15 @@ impl<'a> Stream<'a> {
             loader,
             beside: held + ring_bytes,
             has_ended: false,
-        })
+        };
+        if is_live && is_timed {
+            let mut filled = 0;
+            while filled < frame_bytes && !frames.has_ended {
+                filled += frames.fill()?;
+            }
+            frames.header.rate = frames.feed.header().rate;
+        }
+        Ok(frames)
     }
 }
 
@@ -130,6 +144,33 @@ impl Frames<'_> {
     /// The header of the whole stream. Its warnings grow as the stream is read.
     pub fn header(&self) -> &Header {
         self.feed.header()
+    }
+
+    /// Moves some samples into the ring, and gives how many bytes they take.
+    fn fill(&mut self) -> Result<usize, FileError> {
+        if self.waiting.is_empty() {
+            let decoded = self.decode();
+            self.has_ended = !matches!(decoded, Ok(1..));
+            self.waiting = 0..decoded?;
+        }
+        let count = self.ring.room().min(self.waiting.len());
+        let pushed = self.ring.push(&cast_slice(&self.decoded)[self.waiting.start..][..count]);
+        debug_assert!(pushed.is_ok(), "there was room");
+        self.waiting.start += count;
+        Ok(count)
+    }
+
+    /// Why the frames' rate is not to be trusted, given the rows so far.
+    fn doubt(&self) -> Option<String> {
+        let whole = self.feed.header();
+        whole.doubt.clone().or_else(|| {
+            let (taken, mean) = (self.header.rate?, whole.rate?);
+            ((taken / mean - 1.0).abs() > MOST_RATE_DRIFT).then(|| {
+                format!(
+                    "its first rows gave {taken} Hz, but its mean rate is now {mean} Hz; use longer frames"
+                )
+            })
+        })
     }
 
     /// Decodes the next samples, and gives how many bytes they take.
@@ -158,13 +199,16 @@ impl Frames<'_> {
             if header.encoding.is_wide() {
                 header.encoding.round_wide(out);
             }
-            stream.review();
+            if !out.is_empty() {
+                stream.review();
+            }
             if stream.header.lead < lead {
                 stream.header.gap = Some(
                     "its first column was taken for the time, but no longer rises in equal steps".into(),
                 );
             }
             stream.header.lead = lead;
+            stream.header.time_by(self.channel);
             stream.header.refuse_gap(verify).map(|()| out.len())
         };
         read().map_err(|problem| self.header.error(problem))
@@ -182,27 +226,19 @@ impl Iterator for Frames<'_> {
                 cast_slice_mut(&mut words)[..len].copy_from_slice(frame.samples);
                 let hole =
                     self.feed.header().hole(self.channel).map(|hole| Hole { number: 0, ..hole.clone() });
-                let header = Header { holes: Vec::from_iter(hole), ..self.header.clone() };
+                let header =
+                    Header { holes: Vec::from_iter(hole), doubt: self.doubt(), ..self.header.clone() };
                 let (loader, bytes, beside) = (self.loader.clone(), Bytes::Memory(words), self.beside);
                 let store =
                     Store { header, loader, bytes, len: len as u64, origin: None, is_spooled: false, beside };
                 return Some(Ok(Recording::new(store, start)));
             }
-            if self.waiting.is_empty() {
-                if self.has_ended {
-                    return None;
-                }
-                let decoded = self.decode();
-                self.has_ended = !matches!(decoded, Ok(1..));
-                match decoded {
-                    Ok(len) => self.waiting = 0..len,
-                    Err(error) => return Some(Err(error)),
-                }
+            if self.has_ended {
+                return None;
             }
-            let count = self.ring.room().min(self.waiting.len());
-            let pushed = self.ring.push(&cast_slice(&self.decoded)[self.waiting.start..][..count]);
-            debug_assert!(pushed.is_ok(), "there was room");
-            self.waiting.start += count;
+            if let Err(error) = self.fill() {
+                return Some(Err(error));
+            }
         }
     }
 }

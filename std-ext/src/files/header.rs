@@ -14,9 +14,10 @@ use super::{FileError, Problem, Verify};
 pub struct Header {
     pub(super) name: Arc<str>,
     pub(super) encoding: Encoding,
-    /// How many numbers a frame has, and how many at its start are no channel's.
+    /// How many numbers a frame has, and how many at its start and its end are no channel's.
     pub(super) numbers: usize,
     pub(super) lead: usize,
+    pub(super) trail: usize,
     pub(super) complex: bool,
     /// The stored value that is reported as 1, for integers that are fractions of a full scale.
     pub(super) unit: Option<f64>,
@@ -37,6 +38,10 @@ pub struct Header {
     pub(super) time_column: Option<String>,
     /// Why the samples are not evenly spaced in time.
     pub(super) gap: Option<String>,
+    /// Why the times give no rate that can be trusted, so that a search for peaks must bring its own.
+    pub(super) doubt: Option<String>,
+    /// For the channels that have a time column of their own, in order.
+    pub(super) timings: Vec<Timing>,
     pub(super) holes: Vec<Hole>,
     pub(super) warnings: Vec<String>,
 }
@@ -51,20 +56,26 @@ pub(super) enum Extent {
     Unknown,
 }
 
+/// What a further time column says of the numbers of a frame from `first` on.
+#[derive(Clone, Debug)]
+pub(super) struct Timing {
+    pub first: usize,
+    pub rate: Option<f64>,
+    pub column: String,
+    pub doubt: Option<String>,
+}
+
 /// A column's first cell that holds no finite number.
 #[derive(Clone, Debug)]
 pub(super) struct Hole {
     pub number: usize,
     pub line: u64,
-    pub cell: String,
+    pub cause: String,
 }
 
 impl fmt::Display for Hole {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &*self.cell {
-            "" => write!(f, "line {}: a cell is missing", self.line),
-            cell => write!(f, "line {}: {cell:?} cannot be read as a finite number", self.line),
-        }
+        write!(f, "line {}: {}", self.line, self.cause)
     }
 }
 
@@ -76,6 +87,7 @@ impl Header {
             encoding,
             numbers,
             lead: 0,
+            trail: 0,
             complex: false,
             unit: None,
             planar: false,
@@ -88,6 +100,8 @@ impl Header {
             names: Vec::new(),
             time_column: None,
             gap: None,
+            doubt: None,
+            timings: Vec::new(),
             holes: Vec::new(),
             warnings: Vec::new(),
         }
@@ -109,7 +123,7 @@ impl Header {
 
     /// How many channels there are. A time column or a row counter is none.
     pub fn channels(&self) -> usize {
-        (self.numbers - self.lead) / self.width()
+        (self.numbers - self.lead - self.trail) / self.width()
     }
 
     /// Whether the samples are I/Q pairs.
@@ -139,7 +153,8 @@ impl Header {
 
     /// The heading of a channel's column, if it has one.
     pub fn channel_name(&self, channel: usize) -> Option<&str> {
-        let name = self.names.get(self.lead..)?.get(channel.checked_mul(self.width())?)?;
+        let name =
+            self.names.get(self.lead..self.numbers - self.trail)?.get(channel.checked_mul(self.width())?)?;
         Some(name.as_str()).filter(|name| !name.is_empty())
     }
 
@@ -208,6 +223,14 @@ impl Header {
         self.holes
             .iter()
             .find(|hole| hole.number.checked_sub(self.lead).is_some_and(|at| at / self.width() == channel))
+    }
+
+    /// Takes the rate from `channel`'s own time column, if it has one.
+    pub(super) fn time_by(&mut self, channel: usize) {
+        let number = self.lead + channel * self.width();
+        if let Some(own) = self.timings.iter().rfind(|timing| timing.first <= number).cloned() {
+            (self.rate, self.time_column, self.doubt) = (own.rate, Some(own.column), own.doubt);
+        }
     }
 
     pub(super) fn warn(&mut self, warning: String) {

@@ -18,6 +18,8 @@ use super::{FileError, Header, Mode, Problem, Stream};
 pub struct Recording {
     pub(super) store: Arc<Store>,
     channel: usize,
+    /// The header as it is for this channel, in a table with several time columns.
+    own_header: Option<Arc<Header>>,
     start: u64,
 }
 
@@ -41,12 +43,12 @@ impl Stream<'_> {
 
 impl Recording {
     pub(super) fn new(store: Store, start: u64) -> Self {
-        Self { store: Arc::new(store), channel: 0, start }
+        Self { store: Arc::new(store), channel: 0, own_header: None, start }
     }
 
     /// What else is known of the file: its columns, its centre frequency, and any warnings.
     pub fn header(&self) -> &Header {
-        &self.store.header
+        self.own_header.as_deref().unwrap_or(&self.store.header)
     }
 
     /// How many samples each channel has.
@@ -64,7 +66,7 @@ impl Recording {
         self.header().complex
     }
 
-    /// The sample rate in Hz, if the file gives one.
+    /// The channel's sample rate in Hz, if the file gives one.
     pub fn rate(&self) -> Option<f64> {
         self.header().rate
     }
@@ -101,6 +103,11 @@ impl Recording {
     pub fn set_channel(&mut self, channel: usize) -> Result<(), Error> {
         self.header().check_channel(channel)?;
         self.channel = channel;
+        self.own_header = (!self.store.header.timings.is_empty()).then(|| {
+            let mut header = self.store.header.clone();
+            header.time_by(channel);
+            Arc::new(header)
+        });
         Ok(())
     }
 

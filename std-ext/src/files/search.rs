@@ -7,7 +7,7 @@ use spectile_core::{Bin, Bins, Complex, Error, Found, Item, Job, Peak, Peaks, Re
 
 use super::store::Bytes;
 use super::temporary::TemporaryShelf;
-use super::{Channel, FileError, Recording, Verify, Visitor};
+use super::{Channel, FileError, Problem, Recording, Verify, Visitor};
 use crate::pieces::Pieces;
 use crate::{Cpu, Plan, Ready, Signal, best_level};
 
@@ -78,6 +78,8 @@ pub struct Search<Item> {
     run: Run<Item>,
     /// The recording that it was planned for, as far as a plan depends on it.
     likeness: Likeness,
+    /// Whether its results are in the recording's own rate.
+    takes_rate: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -94,11 +96,19 @@ impl<Item> Search<Item> {
     /// Runs the search, and at the paranoid level confirms what it finds.
     ///
     /// # Errors
-    /// If the recording is unlike the one planned for, cannot be read, or has a sample that is not finite.
+    /// If the recording is unlike the one planned for, cannot be read, has a sample that is not finite, or has times
+    /// that leave in doubt a rate that the search needs.
     pub fn run(&mut self, recording: &Recording) -> Outcome<Item> {
         if Likeness::of(recording) != self.likeness {
             let expected = "of the length, type and rate that the search was planned for";
             return Err(recording.explain(Error::BadSetting { name: "recording", expected }));
+        }
+        if let Some(doubt) = recording.header().doubt.as_ref().filter(|_| self.takes_rate) {
+            let error =
+                Error::BadSetting { name: "sample rate", expected: "given, as the file's is unclear" };
+            return Err(recording
+                .header()
+                .error(Problem::Job(error, Some(format!("{doubt}, or give the rate")))));
         }
         (self.run)(recording)
     }
@@ -185,14 +195,15 @@ impl Recording {
     /// # Errors
     /// As for [`Recording::search_bins`], and if a setting is out of range.
     pub fn search_peaks(&self, engine: &impl Engine, job: Peaks) -> Result<Search<Peak>, FileError> {
-        self.search(engine, job.for_recording(self.rate(), self.unit()))
+        let search = self.search(engine, job.for_recording(self.rate(), self.unit()))?;
+        Ok(Search { takes_rate: job.window_and_rate().1.is_none(), ..search })
     }
 
     fn search<J: Scaled>(&self, engine: &impl Engine, job: J) -> Result<Search<J::Output>, FileError> {
         let costly_reads = matches!(self.store.bytes, Bytes::File(_));
         let needs = Needs { len: self.frames(), costly_reads, cap: self.spare_bytes() };
         let run = self.visit(Planner(engine, needs, job)).map_err(|error| self.explain(error))?;
-        Ok(Search { run, likeness: Likeness::of(self) })
+        Ok(Search { run, likeness: Likeness::of(self), takes_rate: false })
     }
 
     /// For the calls that give a job's error alone.

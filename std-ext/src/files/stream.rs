@@ -325,7 +325,7 @@ impl Read for Exactly {
 }
 
 fn pair_channels(header: &mut Header) -> Result<(), Problem> {
-    let numbers = header.numbers - header.lead;
+    let numbers = header.numbers - header.lead - header.trail;
     if header.planar && !header.complex {
         return Err(Problem::Content(
             "it is in Fortran order, so its columns cannot be read as I and Q".into(),

@@ -7,6 +7,9 @@ mod flac;
 pub(super) mod npy;
 #[cfg(feature = "sigmf")]
 pub(super) mod sigmf;
+#[cfg(any(feature = "csv", feature = "sigmf"))]
+#[cfg_attr(not(feature = "csv"), allow(dead_code))]
+mod stamp;
 mod wav;
 
 use std::io::BufRead;

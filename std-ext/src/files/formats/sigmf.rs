@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use super::stamp::{DAY, Stamp};
 use crate::files::encoding::{Encoding, Kind};
 use crate::files::header::Extent;
 use crate::files::stream::Region;
@@ -41,6 +42,8 @@ struct Capture {
     start: u64,
     #[serde(rename = "core:global_index")]
     global_index: Option<u64>,
+    #[serde(rename = "core:datetime")]
+    datetime: Option<String>,
     #[serde(rename = "core:frequency")]
     frequency: Option<f64>,
     #[serde(rename = "core:header_bytes", default)]
@@ -119,6 +122,16 @@ fn datatype(name: &str) -> Option<(Encoding, bool)> {
     (["le", "be"].contains(&order) || (order, bits) == ("", "8")).then_some((encoding, complex == "c"))
 }
 
+/// The seconds between two captures that their samples do not fill, if that is more than a computer's clock errs by.
+fn pause(earlier: &Capture, later: &Capture, rate: f64) -> Option<f64> {
+    let time = |capture: &Capture| {
+        let stamp = Stamp::read(capture.datetime.as_ref()?, true)?;
+        Some(stamp.days? as f64 * DAY + stamp.seconds?)
+    };
+    let filled = (later.start as f64 - earlier.start as f64) / rate;
+    Some(time(later)? - time(earlier)? - filled).filter(|pause| pause.abs() > 1.0 + 1e-3 * filled)
+}
+
 fn describe(Metadata { global, captures }: &Metadata, size: u64) -> Result<Header, Problem> {
     let (encoding, complex) = datatype(&global.datatype).ok_or_else(|| {
         Problem::Content(format!("its datatype, {:?}, is not one of SigMF's", global.datatype))
@@ -152,6 +165,11 @@ fn describe(Metadata { global, captures }: &Metadata, size: u64) -> Result<Heade
             header
                 .gap
                 .get_or_insert(format!("it has a gap of {} samples before sample {start}", after - before));
+        }
+        if let Some(seconds) = header.rate.and_then(|rate| pause(&pair[0], &pair[1], rate)) {
+            header.gap.get_or_insert(format!(
+                "its core:datetime has a gap of {seconds:.1} s before sample {start}"
+            ));
         }
         if let Some(frequency) =
             pair[1].frequency.filter(|&frequency| header.centre.is_some_and(|centre| centre != frequency))

@@ -5,6 +5,9 @@ const MOST_MARKS: usize = 256;
 /// A step seen this often is part of a pattern, and no accident.
 const HABIT: u64 = 8;
 
+/// While a stream goes on, rounded times get this many rows for each step of their pattern to come round again.
+const PATIENCE: u64 = 2048;
+
 /// A step between two rows, and the line of the later one.
 #[derive(Clone, Copy, Debug)]
 struct Step {
@@ -110,12 +113,12 @@ impl Clock {
 
     /// Whether it rises in equal steps, but for a few faults.
     pub fn is_mostly_even(&self) -> bool {
-        self.count >= 3 && (10 * self.usual_steps >= 8 * (self.count - 1) || self.pace().is_ok())
+        self.count >= 3 && (10 * self.usual_steps >= 8 * (self.count - 1) || self.pace(true).is_ok())
     }
 
     /// Why times that rise at every one of many rows are uneven, if they are such.
     pub fn steady_rise_fault(&self) -> Option<Uneven> {
-        (self.count >= 32 && self.shortest.size > 0.0).then(|| self.pace().err())?
+        (self.count >= 32 && self.shortest.size > 0.0).then(|| self.pace(true).err())?
     }
 
     /// The step of the straight line that fits best, and how far the times stray from that line.
@@ -138,8 +141,8 @@ impl Clock {
         (rate > 0.0 && rate.is_finite()).then_some(rate)
     }
 
-    /// Judges two or more times.
-    pub fn pace(&self) -> Result<Pace, Uneven> {
+    /// Judges two or more times, which are all that there will be if they `have_ended`.
+    pub fn pace(&self, have_ended: bool) -> Result<Pace, Uneven> {
         let ((step, stray), shortest, longest) = (self.fit(), self.shortest, self.longest);
         let uneven = |at: Step, cause: String| Err(Uneven { line: at.line, cause });
         if shortest.size < 0.0 {
@@ -153,15 +156,22 @@ impl Clock {
         }
         // Rounded times take two sizes of step, in a pattern that stays within half a unit of the line.
         let unit = if shortest.size == 0.0 { longest.size } else { shortest.size };
+        let is_decimal = is_close(unit, 10_f64.powf(unit.log10().round()));
         let is_rounded = match shortest.size {
-            0.0 => is_close(unit, self.shortest_rise) || is_close(unit, 10_f64.powf(unit.log10().round())),
+            0.0 => is_close(unit, self.shortest_rise) || is_decimal,
             _ => is_close(longest.size, 2.0 * unit),
         };
         let reach = if shortest.size == 0.0 && !is_close(unit, step) { 0.75 } else { 0.55 };
         let repeats = if unit > 2.0 * step { 2 } else { HABIT };
         let odd_steps =
             if shortest.size == 0.0 { self.still_steps.min(self.long_steps) } else { self.long_steps };
-        if is_rounded && odd_steps >= repeats && stray.size <= reach * unit {
+        // The line that fits a pattern's first few rounds is not yet the true one.
+        let may_settle = !have_ended
+            && is_decimal
+            && odd_steps < 4 * HABIT
+            && self.count < PATIENCE * odd_steps
+            && stray.size <= 1.25 * unit;
+        if is_rounded && (may_settle || (odd_steps >= repeats && stray.size <= reach * unit)) {
             return Ok(Pace { rate, is_coarse: true });
         }
         let usual = brief(if self.usual > 0.0 { self.usual } else { step });

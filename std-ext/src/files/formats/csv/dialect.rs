@@ -33,7 +33,8 @@ pub(super) fn splitter(lines: &[Line], typical: &[&Line]) -> Result<Splitter, Pr
         // Spaces part any text into words, so they must explain far more of it than a true separator does.
         let is_used = |separator| typical.iter().all(|line| line.text.contains(&separator));
         let cost = if separator == SPACES && is_used(best.1) { 3 * text } else { text };
-        best = if cost < best.0 { (cost, separator) } else { best };
+        let wins_tie = separator == b'\t' && is_used(separator) && !is_used(best.1);
+        best = if cost < best.0 + usize::from(wins_tie) { (cost, separator) } else { best };
     }
     // As one number or as two, `12 345` has nothing unexplained.
     let has_space = |line: &&Line| line.text.trim_ascii().contains(&b' ');
@@ -47,25 +48,21 @@ pub(super) fn splitter(lines: &[Line], typical: &[&Line]) -> Result<Splitter, Pr
     Ok(Splitter::new(if is_one_column { b';' } else { best.1 }))
 }
 
-/// Has `splitter` take off the unit or label that a column's cells all have. Gives a warning for each column
-/// in which those vary.
-pub(super) fn learn_affixes(splitter: &mut Splitter, typical: &[&Line]) -> Vec<String> {
+/// Has `splitter` take off the unit or label that a column's numbers all have.
+pub(super) fn learn_affixes(splitter: &mut Splitter, typical: &[&Line]) {
     let rows: Vec<_> = typical.iter().map(|line| splitter.cells(&line.text)).collect();
-    let mut warnings = Vec::new();
     for column in 0..rows.first().map_or(0, Vec::len) {
-        let texts =
-            rows.iter().filter_map(|cells| cells.get(column)).filter(|cell| Kind::of(cell) == Kind::Text);
-        let found: Vec<_> = texts.filter_map(|cell| affixes(cell)).collect();
-        if 2 * found.len() <= rows.len() {
-            continue;
-        }
-        match found.iter().all(|affixes| *affixes == found[0]) {
-            true => splitter.affixes.push((column, found[0].map(String::from))),
-            false => warnings
-                .push(format!("column {} is no channel, as its cells have differing units", column + 1)),
+        let cells = |kind| {
+            rows.iter().filter_map(|cells| cells.get(column)).filter(move |cell| Kind::of(cell) == kind)
+        };
+        let found: Vec<_> = cells(Kind::Text).filter_map(|cell| affixes(cell)).collect();
+        if 2 * found.len() > rows.len()
+            && found.iter().all(|affixes| *affixes == found[0])
+            && cells(Kind::Number).next().is_none()
+        {
+            splitter.affixes.push((column, found[0].map(String::from)));
         }
     }
-    warnings
 }
 
 /// Tells one column of `1,5` from two.
@@ -131,13 +128,15 @@ pub(super) fn styles(
             if let Clue::Unclear(mark) = clue.2 { Some((clue.0, clue.1, mark)) } else { None }
         });
         let (None, Some((line, cell, mark))) = (shown[column], unclear) else {
-            return Ok(shown[column].unwrap_or(Style { mark: of_file.unwrap_or(usual), grouped: false }));
+            // Whole numbers beside others' decimals may yet reach the thousands.
+            let grouped = of_file == Some(',') && separator == b';';
+            return Ok(shown[column].unwrap_or(Style { mark: of_file.unwrap_or(usual), grouped }));
         };
         let has_bare = clues(column).any(|clue| matches!(clue.2, Clue::Bare));
         match of_file {
             Some(known) if known == mark => Ok(Style { mark, grouped: false }),
             Some(known) if has_bare || separator == b',' => Ok(Style { mark: known, grouped: true }),
-            None if mark == '.' && (separator != b';' || !has_bare) => Ok(Style::PLAIN),
+            None if mark == '.' && separator != b';' => Ok(Style::PLAIN),
             None if mark == usual && !has_bare => Ok(Style { mark, grouped: false }),
             _ => Err(Problem::line(
                 line,

@@ -103,22 +103,27 @@ pub(super) struct Splitter {
     quoted: Option<Reader>,
     /// Columns whose cells all have the same text before and after their numbers.
     pub affixes: Vec<(usize, [String; 2])>,
+    /// Those of them that lacked it in the last line, in order.
+    pub lacking: Vec<usize>,
 }
 
 impl Splitter {
     pub fn new(separator: u8) -> Self {
-        Self { separator, quoted: None, affixes: Vec::new() }
+        Self { separator, quoted: None, affixes: Vec::new(), lacking: Vec::new() }
     }
 
     /// A line's cells, without their quotes, their affixes and the spaces around them.
     pub fn cells(&mut self, line: &[u8]) -> Vec<String> {
         let mut cells = self.split(line);
+        self.lacking.clear();
         for (column, [before, after]) in &self.affixes {
             if let Some(bare) =
                 cells.get(*column).and_then(|cell| cell.strip_prefix(before)?.strip_suffix(after))
                 && bare.ends_with(|letter: char| letter.is_ascii_digit())
             {
                 cells[*column] = bare.into();
+            } else {
+                self.lacking.push(*column);
             }
         }
         cells

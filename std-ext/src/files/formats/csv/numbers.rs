@@ -1,6 +1,6 @@
 //! Numbers as people write them: with either decimal mark, and with their thousands set off.
 
-use super::stamp::Stamp;
+use crate::files::formats::stamp::Stamp;
 
 /// What a cell holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,8 +41,30 @@ pub(super) fn affixes(cell: &str) -> Option<[&str; 2]> {
     // A label such as 5G has nothing to set its letters off.
     let is_set_off =
         start.is_some() || number.contains(['.', ',']) || !after.starts_with(char::is_alphabetic);
-    (is_set_off && after.len() <= 12 && Kind::of(number) == Kind::Number)
+    // A minus after a number is its sign.
+    (is_set_off && after.trim() != "-" && after.len() <= 12 && Kind::of(number) == Kind::Number)
         .then_some([&cell[..cell.len() - rest.len()], after])
+}
+
+/// Whether a cell is a number in some dress, such as `0x1F`, `(1.5)`, `880m` or `x:1.5`.
+pub(super) fn is_dressed(cell: &str) -> bool {
+    let number = cell
+        .trim_start_matches(['(', '[', '<', '>'])
+        .trim_end_matches(|letter: char| !letter.is_ascii_digit());
+    Kind::of(cell) == Kind::Text
+        && (cell.starts_with("0x") || Kind::of(number) == Kind::Number || affixes(cell).is_some())
+}
+
+/// Why a channel's cell gives no sample.
+pub(super) fn complaint(cell: &str) -> String {
+    let shown: String = cell.chars().take(40).collect();
+    match () {
+        () if cell.is_empty() => "a cell is missing".into(),
+        () if is_dressed(cell) => format!(
+            "{shown:?} is no plain number (save each channel as a column of plain decimals, or with one unit in every cell)"
+        ),
+        () => format!("{shown:?} cannot be read as a finite number"),
+    }
 }
 
 /// How a column's numbers are written.
@@ -50,7 +72,7 @@ pub(super) fn affixes(cell: &str) -> Option<[&str; 2]> {
 pub(super) struct Style {
     /// The decimal mark.
     pub mark: char,
-    /// Whether the other mark has been seen to set off thousands.
+    /// Whether the other mark is known to set off thousands.
     pub grouped: bool,
 }
 

@@ -1,38 +1,51 @@
-//! Finds the column that orders a table's rows, which is no channel.
+//! Finds the columns that order a table's rows, which are no channels.
 
 use super::headings::Heading;
 use super::numbers::Kind;
 use super::preamble::Row;
-use super::stamp::{DAY, Stamp};
 use super::table::Table;
 use super::timeline::{Scale, Standing, Timeline};
+use crate::files::Header;
+use crate::files::encoding::Encoding;
+use crate::files::formats::stamp::{DAY, Stamp};
+use crate::files::header::Timing;
 
 impl Table {
     /// Takes times and row counters out of the channels, and follows the best of them.
     pub fn find_time(&mut self, rows: &[Row], headings: &[Heading], step: Option<f64>) {
-        let label = |column: usize| match headings.get(column).filter(|heading| !heading.text.is_empty()) {
-            Some(heading) => format!("\"{}\"", heading.text),
-            None => format!("column {}", column + 1),
+        let label = |column: usize| match &*headings[column].text {
+            "" => format!("column {}", column + 1),
+            text => format!("\"{text}\""),
         };
+        let last_idle = self.columns.iter().rposition(|column| column.is_idle);
+        let has_names = headings.iter().any(|heading| !heading.text.is_empty());
         let first_stored = self.columns.iter().position(|column| column.is_stored).unwrap_or(0);
         // The candidates, each with its rank: the lowest is best.
         let mut found = Vec::new();
         let mut channels = self.columns.iter().filter(|column| column.is_stored).count();
         let mut first_number = first_stored;
         for (index, column) in self.columns.iter_mut().enumerate().filter(|(_, column)| column.is_stored) {
-            let values: Vec<_> = rows.iter().filter_map(|row| column.style.read(row.1.get(index)?)).collect();
+            let values = rows.iter().filter_map(|row| column.style.read(row.1.get(index)?));
+            let values: Vec<_> = values.filter(|value| value.is_finite()).collect();
             let is_first = index == first_number;
-            let Some((rank, scale, standing, usual)) =
-                weigh(&values, headings.get(index), is_first, step).filter(|_| channels > 1)
-            else {
+            let heading = Some(&headings[index]).filter(|_| has_names);
+            let Some((rank, scale, standing, usual)) = weigh(&values, heading, is_first, step) else {
                 continue;
             };
+            // The last column of numbers is a channel, unless it plainly orders the rows.
+            let is_plain = standing == Standing::Certain
+                && values.is_sorted()
+                && usual > 0.0
+                && (headings[index].is_just_time() || last_idle > Some(index));
+            if channels == 1 && !is_plain {
+                continue;
+            }
             column.is_stored = standing != Standing::Certain;
             channels -= usize::from(!column.is_stored);
             if scale == Scale::Counter && is_first && channels > 2 {
                 first_number = index + 1;
             }
-            found.push((rank, vec![index], Timeline::new(label(index), scale, standing, usual, &[true])));
+            found.push((rank, Timeline::new(label(index), vec![index], scale, standing, usual, &[true])));
         }
 
         let cell = |column: usize| {
@@ -44,39 +57,100 @@ impl Table {
                 .unwrap_or_default()
         };
         let stamped = || (0..self.columns.len()).filter(|&column| self.columns[column].kind == Kind::Stamp);
-        let time = stamped().find(|&column| stamp(column).seconds.is_some());
-        let date = time.into_iter().chain(stamped()).find(|&column| stamp(column).days.is_some());
-        if let Some(main) = time.or(date) {
+        let date = stamped().find(|&column| stamp(column).days.is_some());
+        let times: Vec<_> = stamped().filter(|&column| stamp(column).seconds.is_some()).collect();
+        for &main in times.iter().chain(date.iter().filter(|_| times.is_empty())) {
+            let date = if stamp(main).days.is_some() { Some(main) } else { date };
             let is_iso =
                 date.and_then(cell).is_none_or(|cell| cell.bytes().take(4).all(|byte| byte.is_ascii_digit()));
-            let orders: &[bool] = if is_iso { &[true] } else { &[true, false] };
-            let timeline = Timeline::new(label(main), Scale::Stamps, Standing::Certain, 0.0, orders);
-            found.push((
-                if time.is_some() { 1 } else { 3 },
-                time.into_iter().chain(date).collect(),
-                timeline,
-            ));
+            let (scale, orders): (_, &[bool]) = match (stamp(main).is_pair, headings[main].has_hours_first())
+            {
+                (true, Some(false)) => (Scale::Pairs, &[false]),
+                (true, None) if date.is_none() => (Scale::Pairs, &[true, false]),
+                _ => (Scale::Stamps, if is_iso { &[true] } else { &[true, false] }),
+            };
+            let columns = [main].into_iter().chain(date.filter(|&date| date != main)).collect();
+            let timeline = Timeline::new(label(main), columns, scale, Standing::Certain, 0.0, orders);
+            found.push((if times.is_empty() { 3 } else { 1 }, timeline));
         }
 
-        found.sort_by_key(|candidate| candidate.0);
-        let mut found = found.into_iter();
-        if let Some((_, columns, timeline)) = found.next() {
-            columns.into_iter().for_each(|column| self.columns[column].is_timed = true);
-            self.timeline = Some(timeline);
-        }
         // Beside a time column, a first column that counts the first rows is taken to count them all.
-        if let Some((_, columns, _)) =
-            found.find(|other| other.2.scale == Scale::Counter && other.1 == [first_stored])
+        found.sort_by_key(|candidate| candidate.0);
+        if found
+            .iter()
+            .skip(1)
+            .any(|(_, other)| other.scale == Scale::Counter && other.columns == [first_stored])
             && self.columns.iter().filter(|column| column.is_stored).count() > 1
         {
-            self.columns[columns[0]].is_stored = false;
+            self.columns[first_stored].is_stored = false;
         }
+        self.follow(found, headings);
         // The last column left is a channel, however it rises.
         let is_last = self.columns.iter().filter(|column| column.is_stored).count() < 2;
         if let Some(timeline) =
-            self.timeline.as_mut().filter(|timeline| is_last && timeline.standing == Standing::Doubtful)
+            self.timelines.first_mut().filter(|timeline| is_last && timeline.standing == Standing::Doubtful)
         {
             timeline.standing = Standing::Channel;
+        }
+    }
+
+    /// Follows the best of the candidates, which is the first, and those like it that may time other channels.
+    fn follow(&mut self, mut found: Vec<(u8, Timeline)>, headings: &[Heading]) {
+        let is_time =
+            |timeline: &Timeline| timeline.standing == Standing::Certain && timeline.scale != Scale::Counter;
+        let mut kept: Vec<_> = found.drain(..found.len().min(1)).collect();
+        found.retain(|(_, other)| {
+            let best = &kept[0].1;
+            is_time(best)
+                && is_time(other)
+                && best.has_stamps() == other.has_stamps()
+                && headings[best.columns[0]].is_like(&headings[other.columns[0]])
+        });
+        kept.append(&mut found);
+        let before = self.channels_before();
+        kept.sort_by_key(|(rank, timeline)| (before(timeline), *rank));
+        // Of times that stand side by side, only equals need be compared.
+        kept.dedup_by(|worse, best| {
+            before(&worse.1) == before(&best.1) && (worse.0 > best.0 || best.1.has_stamps())
+        });
+        self.timelines = kept.into_iter().map(|candidate| candidate.1).collect();
+        for &column in self.timelines.iter().flat_map(|timeline| &timeline.columns) {
+            self.columns[column].is_timed = true;
+        }
+    }
+
+    /// Counts the stored columns that come before a time column.
+    fn channels_before(&self) -> impl Fn(&Timeline) -> usize + use<> {
+        let stored: Vec<_> =
+            (0..self.columns.len()).filter(|&column| self.columns[column].is_stored).collect();
+        move |timeline| stored.partition_point(|&column| column < timeline.columns[0])
+    }
+
+    /// Puts in the header what the first time column shows, and what each later one shows for its channels.
+    pub fn judge_times(&self, header: &mut Header, has_ended: bool) {
+        let Some((main, later)) = self.timelines.split_first() else { return };
+        main.judge(header, has_ended);
+        header.timings.clear();
+        let Some(last) = later.last() else { return };
+        let before = self.channels_before();
+        let times_follow = before(main) > 0 && before(last) >= header.numbers - header.trail;
+        let mut rate = header.rate;
+        for (earlier, timeline) in self.timelines.iter().zip(later) {
+            let mut own = Header::new(Encoding::F64, 0);
+            timeline.judge(&mut own, has_ended);
+            if before(earlier) < before(timeline) {
+                rate = own.rate.filter(|_| own.gap.is_none());
+                let doubt = own.gap.map(|gap| format!("{gap}; mend it")).or(own.doubt);
+                let first = before(if times_follow { earlier } else { timeline });
+                header.timings.push(Timing { first, rate, column: timeline.label.clone(), doubt });
+            } else if rate.zip(own.rate).is_some_and(|(rate, own)| (rate / own - 1.0).abs() > 0.01)
+                && own.gap.is_none()
+            {
+                // Side by side, there is no telling which channel is whose.
+                let doubt =
+                    format!("{} and {} give different rates; keep one", earlier.label, timeline.label);
+                (header.rate, header.doubt) = (None, Some(doubt));
+            }
         }
     }
 }
@@ -117,7 +191,7 @@ fn weigh(
             None if (36_526.0..55_000.0).contains(&first) && usual < 1.0 && !is_round(1e5 * usual) => {
                 (2, Scale::SecondsOrDays)
             }
-            None if heading.unit.is_some() && epoch.is_none() => (4, Scale::Foreign),
+            None if heading.may_have_unit() && epoch.is_none() => (3, Scale::Foreign),
             None => (2, unstated),
         };
         return Some((rank, scale, Standing::Certain, usual));

@@ -1,7 +1,7 @@
 //! Tells rows of samples from the settings, headings and totals around them.
 
 use super::numbers::Kind;
-use crate::files::Header;
+use crate::files::{Header, Problem};
 
 /// A line's number, and its cells.
 pub(super) type Row = (u64, Vec<String>);
@@ -26,7 +26,9 @@ pub(super) fn first_sample(
         used.iter().any(|&column| row.1.get(column).is_some_and(|cell| Kind::of(cell) == kinds[column]))
     };
     let is_sample = |row: &Row| is_full(row) && has_value(row);
-    let mut first = rows.iter().position(is_sample)?;
+    // LabVIEW's settings have a number for each channel, as its samples do.
+    let start = rows.iter().rposition(|row| row.1[0] == "***End_of_Header***").unwrap_or(0);
+    let mut first = start + rows[start..].iter().position(is_sample)?;
     // A line or two of numbers above a heading are settings.
     while let Some(run) = rows[first..].iter().take(3).position(|row| !is_data(&row.1, used))
         && let Some(next) = rows[first + run..].iter().position(is_sample)
@@ -47,8 +49,7 @@ pub(super) fn first_sample(
     {
         return Some(first - 1);
     }
-    let first = first + usize::from(is_numbered(&rows[first].1, rows.get(first + 1)));
-    (first < rows.len()).then_some(first)
+    Some(first)
 }
 
 /// Whether a full row is a sample with words beside its first number. It is no heading, and will be refused.
@@ -63,10 +64,37 @@ fn is_spoilt(cells: &[String], used: &[usize], kinds: &[Kind]) -> bool {
         && used[1..].iter().all(|&column| Kind::of(&cells[column]) == kinds[column])
 }
 
-/// Whether a row is `,0,1` or `0,1,2`, as pandas heads columns that have no names.
-fn is_numbered(cells: &[String], next: Option<&Row>) -> bool {
+/// Whether the first of `rows` is `,0,1` or `0,1`, as pandas heads columns that have no names, and no sample.
+/// `is_top` says that it has no heading above it.
+pub(super) fn is_numbered(rows: &[Row], is_top: bool) -> Result<bool, Problem> {
+    let ((line, cells), later) = (&rows[0], &rows[1..]);
+    let cells = cells.strip_suffix(&[String::new()]).unwrap_or(cells);
     let numbers = cells.strip_prefix(&[String::new()]).unwrap_or(cells);
-    let has_fractions = next.is_some_and(|row| row.1.iter().all(|cell| cell.parse::<i64>().is_err()));
-    numbers.iter().zip(0_usize..).all(|(cell, index)| *cell == index.to_string())
-        && (numbers.len() < cells.len() || (numbers.len() > 2 && has_fractions))
+    if later.is_empty() || !numbers.iter().zip(0_usize..).all(|(cell, index)| *cell == index.to_string()) {
+        return Ok(false);
+    }
+    if numbers.len() < cells.len() || !is_top {
+        return Ok(numbers.len() < cells.len());
+    }
+    // A program that writes 0.0 or 1.50 would not have written a sample as 0 or 1.
+    let is_padded =
+        |cell: &String| cell.contains(['.', ',']) && cell.ends_with('0') && !cell.contains(['e', 'E']);
+    let column = |column: usize| later.iter().filter_map(move |row| row.1.get(column));
+    let is_fractional = |at: usize| column(at).all(|cell| cell.parse::<i64>().is_err());
+    if (0..cells.len()).any(|at| is_fractional(at) && column(at).any(is_padded))
+        || (cells.len() > 2 && (0..cells.len()).all(is_fractional))
+    {
+        return Ok(true);
+    }
+    let firsts = rows.iter().map(|row| row.1[0].replace(',', ".").parse::<f64>().ok());
+    if cells.len() == 1
+        || firsts.is_sorted_by(|earlier, later| earlier < later)
+        || later.iter().any(|row| row.1.starts_with(cells))
+    {
+        return Ok(false);
+    }
+    Err(Problem::line(
+        *line,
+        "it could be a sample, or the columns' numbers; put the columns' names above it, or in its place",
+    ))
 }

@@ -11,6 +11,8 @@ pub(super) struct Stamp {
     pub seconds: Option<f64>,
     /// Whether it has minutes and seconds alone, and so starts again each hour.
     pub is_hourly: bool,
+    /// Whether it is just a pair such as 12:30, whose units are not known.
+    pub is_pair: bool,
 }
 
 fn day_number(year: i64, month: i64, day: i64) -> Option<i64> {
@@ -108,7 +110,7 @@ impl<'a> Cursor<'a> {
 }
 
 impl Stamp {
-    /// `day_first` says how to take a date such as 01/02/2024.
+    /// `day_first` says how to take a date such as 01/02/2024. A pair is read as hours and minutes.
     pub fn read(cell: &(impl AsRef<[u8]> + ?Sized), day_first: bool) -> Option<Self> {
         let (mut cursor, mut stamp) = (Cursor(cell.as_ref()), Self::default());
         stamp.days = cursor.date(day_first);
@@ -117,8 +119,15 @@ impl Stamp {
         } else if cursor.take_while(|byte| b"T ,_".contains(byte)).is_empty() {
             return cursor.0.is_empty().then_some(stamp);
         }
+        let is_pair = stamp.days.is_none()
+            && cursor.0.iter().filter(|byte| !byte.is_ascii_digit()).take(2).count() == 1;
         let (seconds, is_hourly) = cursor.time_of_day()?;
-        cursor.0.is_empty().then_some(Self { seconds: Some(seconds), is_hourly, ..stamp })
+        cursor.0.is_empty().then_some(Self { seconds: Some(seconds), is_hourly, is_pair, ..stamp })
+    }
+
+    /// A pair, read as minutes and seconds.
+    pub fn in_minutes(self) -> Self {
+        Self { seconds: self.seconds.map(|seconds| seconds / 60.0), is_hourly: true, ..self }
     }
 
     /// Takes whichever part this one lacks from another column's.
