@@ -29,7 +29,7 @@ pub fn contender<'a, S: Sample, J: Job + 'a>(cpu: &Cpu, job: J, samples: &'a [S]
     })
 }
 
-pub fn compare<T: Value>(
+pub fn compare<T: Value + oxifft::Float>(
     report: &mut Report,
     name: &str,
     target: f64,
@@ -46,7 +46,7 @@ pub fn compare<T: Value>(
     }
 }
 
-fn compare_as<T: Value, S: Sample<Real = T>>(
+fn compare_as<T: Value + oxifft::Float, S: Sample<Real = T>>(
     report: &mut Report,
     name: &str,
     target: f64,
@@ -100,7 +100,7 @@ fn check<T: Value>(ours: &[spectile::Bin<T>], dense: &[(usize, Complex<T>)]) {
 }
 
 /// The time of oxifft's sparse FFT, and how many of the true bins it gives. It takes complex samples only.
-pub fn time_oxifft<T: Value>(
+pub fn time_oxifft<T: Value + oxifft::Float>(
     values: &[T],
     width: usize,
     dense: &[(usize, Complex<T>)],

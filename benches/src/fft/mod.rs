@@ -78,8 +78,14 @@ fn unfavourable(report: &mut Report) {
 }
 
 /// A real row and a complex one.
-fn tones<T: Value>(report: &mut Report, target: f64, goal: Goal, len: usize, count: usize, on_grid: bool)
-where
+fn tones<T: Value + oxifft::Float>(
+    report: &mut Report,
+    target: f64,
+    goal: Goal,
+    len: usize,
+    count: usize,
+    on_grid: bool,
+) where
     Complex<T>: Sample<Real = T>,
 {
     let (job, k) = match goal {

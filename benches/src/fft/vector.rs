@@ -4,9 +4,7 @@ use fearless_simd::{Level, SimdFloatElement, dispatch, prelude::*};
 use spectile::Complex;
 
 /// `f32` or `f64`, for Spectile and for its peers.
-pub trait Value:
-    spectile::Real + spectile::Sample<Real = Self> + rustfft::FftNum + SimdFloatElement + oxifft::Float
-{
+pub trait Value: spectile::Real + spectile::Sample<Real = Self> + rustfft::FftNum + SimdFloatElement {
     fn cast(value: f64) -> Self;
     /// The bits of a power as an `f32`, which sort as it does.
     fn key(self) -> u32;
