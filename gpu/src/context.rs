@@ -14,6 +14,7 @@ use crate::kernels::{Launch, THREADS, Variant};
 use crate::lock;
 use crate::options::{Options, Usage};
 use crate::pool::{Buffer, GRAIN, Pool};
+use crate::turns::{Turn, Turns};
 
 /// What jobs plan on where the driver does not say how much memory there is.
 const ASSUMED_BYTES: usize = 1 << if usize::BITS < 64 { 29 } else { 31 };
@@ -28,6 +29,7 @@ pub struct Context {
     /// Whether the reductions, and the transforms, have passed their check.
     pub checked: [AtomicBool; 2],
     pool: Arc<Pool>,
+    turns: Turns,
     staging_bytes: usize,
     /// The device's memory, as far as jobs should count on it.
     capacity: Option<usize>,
@@ -75,6 +77,7 @@ impl Context {
             blocks: setup.blocks,
             checked: Default::default(),
             pool: Arc::new(pool),
+            turns: Turns::default(),
             staging_bytes,
             capacity,
             kernels: Mutex::default(),
@@ -115,7 +118,17 @@ impl Context {
 
     pub fn usage(&self) -> Usage {
         let [bytes_in_use, bytes_idle, peak] = self.pool.usage();
-        Usage { bytes_in_use, bytes_idle, peak_bytes: peak + self.staging_bytes, ..*lock(&self.usage) }
+        let peak_bytes = if peak == 0 { 0 } else { peak + self.staging_bytes };
+        Usage { bytes_in_use, bytes_idle, peak_bytes, ..*lock(&self.usage) }
+    }
+
+    pub fn is_capped(&self) -> bool {
+        self.options.cap < usize::MAX
+    }
+
+    /// Under a cap, waits for the jobs that came earlier. See [`crate::turns`] for what its holder must not do.
+    pub async fn turn(&self) -> Option<Turn<'_>> {
+        if self.is_capped() { Some(self.turns.take().await) } else { None }
     }
 
     /// The bytes that are in use and that no job could free.

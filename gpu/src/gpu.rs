@@ -49,10 +49,12 @@ async fn open_best(blocks: bool) -> Result<Arc<Context>, Error> {
             },
             Err(failure) if failure.fault == Fault::FeatureOff => {}
             absent => {
-                _ = error.get_or_insert(fault_of(
-                    Device::Gpu(api, 0),
-                    absent.map_or_else(|failure| failure.fault, |_| Fault::NoDevice),
-                ))
+                let fault = absent.map_or_else(|failure| failure.fault, |_| Fault::NoDevice);
+                // A back end that is installed says more than one that is not.
+                let has_news = fault != Fault::NoLibrary;
+                error
+                    .take_if(|error| has_news && matches!(error, Error::Gpu { fault: Fault::NoLibrary, .. }));
+                error.get_or_insert(fault_of(Device::Gpu(api, 0), fault));
             }
         }
     }
@@ -69,6 +71,7 @@ macro_rules! calls {
             #[doc = concat!("As [`Gpu::", stringify!($name), "`].")]
             pub async fn $name<$($generics)*>(&self $(, $argument: $type)*) -> Result<$output, Error> {
                 let $context = &self.0;
+                let _turn = $context.turn().await;
                 $body
             }
         )*}
@@ -173,7 +176,7 @@ calls! {
     }
 }
 
-/// The calls that never wait for the device, and so are the same on both types.
+/// The calls that never wait for a result, and so are the same on both types.
 macro_rules! common_calls {
     ($($gpu:ident)*) => {$(
         impl $gpu {
@@ -200,8 +203,10 @@ macro_rules! common_calls {
             /// Copies a view, a slice or a `Vec` to the device, in row-major order.
             ///
             /// # Errors
-            /// If it does not fit the cap or the device, or the device fails.
+            /// If it is a tensor already, it does not fit the cap or the device, or the device fails.
             pub fn upload<'a, T: Pod + Sync>(&self, data: impl Into<Data<'a, T>>) -> Result<GpuTensor<T>, Error> {
+                // An async job may have its turn on this very thread, so only a `Gpu` can wait for one.
+                let _turn = self.0.blocks.then(|| pollster::block_on(self.0.turn()));
                 GpuTensor::upload(&self.0, data.into())
             }
 

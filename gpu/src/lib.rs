@@ -23,6 +23,7 @@ mod sampled;
 #[cfg(any(feature = "wgpu", feature = "cuda"))]
 mod shared;
 mod tensor;
+mod turns;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -52,11 +53,16 @@ fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>, Error> {
         .map_err(|()| Error::OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) })
 }
 
-fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>, Error> {
+fn reserved<T>(len: usize) -> Result<Vec<T>, Error> {
     let mut values = Vec::new();
     values
         .try_reserve_exact(len)
         .map_err(|_| Error::OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) })?;
+    Ok(values)
+}
+
+fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>, Error> {
+    let mut values = reserved(len)?;
     values.resize(len, value);
     Ok(values)
 }

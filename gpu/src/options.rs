@@ -29,6 +29,7 @@ impl Options {
     }
 
     /// Caps all the buffers that are held for the device: tensors, scratch, tables and staging memory.
+    /// Jobs that share the cap take turns.
     pub const fn max_memory(self, bytes: usize) -> Self {
         Self { cap: bytes, ..self }
     }
@@ -72,7 +73,8 @@ pub struct Usage {
     pub bytes_in_use: usize,
     /// In buffers that wait for the next job.
     pub bytes_idle: usize,
-    /// The most that those two and the staging memory have been. It is never over the cap.
+    /// The most that those two and the staging memory have been, or 0 before the first buffer.
+    /// It is never over the cap.
     pub peak_bytes: usize,
     /// Spent on compiling kernels, each when it was first needed.
     pub compiling: Duration,

@@ -19,6 +19,8 @@ pub struct Storage {
     pub chunks: Vec<Buffer>,
     /// The elements in each chunk but the last.
     pub chunk_len: usize,
+    /// The elements in all of them.
+    len: usize,
 }
 
 impl Storage {
@@ -54,7 +56,7 @@ pub struct GpuTensor<T> {
 impl<T> GpuTensor<T> {
     pub(crate) fn new(context: &Arc<Context>, chunks: Vec<Buffer>, shape: Shape) -> Self {
         let chunk_len = Storage::chunk_len(context, size_of::<T>());
-        let storage = Arc::new(Storage { context: Arc::clone(context), chunks, chunk_len });
+        let storage = Arc::new(Storage { context: Arc::clone(context), chunks, chunk_len, len: shape.len() });
         Self {
             storage,
             first: 0,
@@ -142,7 +144,8 @@ impl<T: Pod + Sync> GpuTensor<T> {
     /// Replaces the elements with as many from the host, in row-major order.
     ///
     /// # Errors
-    /// If the lengths differ, the tensor is a slice or shares its elements with another, or the device fails.
+    /// If the lengths differ, `data` is on a device, the tensor is a slice or shares its elements with another,
+    /// or the device fails.
     pub fn write<'a>(&mut self, data: impl Into<Data<'a, T>>) -> Result<(), Error> {
         let (data, storage) = (data.into().0, &*self.storage);
         let (len, given) = (self.len(), data.layout.shape().len());
@@ -154,7 +157,7 @@ impl<T: Pod + Sync> GpuTensor<T> {
         };
         // A write may be rounded up to whole words, which is harmless only if no other tensor has those elements.
         let is_own = Arc::strong_count(&self.storage) == 1 && storage.chunks.iter().all(Buffer::is_pooled);
-        if !is_own || self.first != 0 || self.layout.order() != Some(Order::RowMajor) {
+        if !is_own || len != storage.len || self.first != 0 || self.layout.order() != Some(Order::RowMajor) {
             return Err(Error::BadSetting {
                 name: "tensor to write to",
                 expected: "whole, uploaded, and shared with no other",

@@ -83,7 +83,7 @@ pub async fn bins_of_all<S: Sample>(
 impl<S: Sample, J: Job> Batch<'_, S, J> {
     async fn run(&self, room: usize) -> Result<Results<S, J>, Error> {
         let (context, kind, len) = (self.context, self.strides.kind, self.len);
-        let mut results = Vec::new();
+        let mut results = crate::reserved(self.signals)?;
         while results.len() < self.signals {
             let (strides, left) = (self.strides.skip(results.len()), self.signals - results.len());
             let (sent, mut room) = (&mut None, room);
@@ -131,7 +131,8 @@ impl<S: Sample, J: Job> Batch<'_, S, J> {
                     }
                 }
             };
-            let mut guessed: Vec<_> = (0..count).map(|_| None).collect();
+            let mut guessed = crate::reserved(count)?;
+            guessed.resize_with(count, || None);
             for opens_all in [false, true] {
                 self.guess(input, opens_all, &mut guessed, room).await?;
             }

@@ -66,8 +66,8 @@ impl Guess {
             bins.truncate(wanted);
             Some(Found { list: bins, report: Report::exact(context.info.id, geometry, 1, list.opened()) })
         };
-        // Below this, waking the threads takes longer than sorting.
-        Ok(if signals < 512 {
+        // Below this, waking the threads takes longer than sorting. A job with a turn must not wait for them.
+        Ok(if signals < 512 || context.is_capped() {
             words.chunks_exact(lists.words).map(proved).collect()
         } else {
             words.par_chunks_exact(lists.words).with_min_len(128).map(proved).collect()

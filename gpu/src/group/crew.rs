@@ -1,8 +1,10 @@
 //! The devices at work on one job: who has which range, and who takes it over if one fails.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use spectile_core::{Device, DeviceSet, Error};
+use spectile_core::{Device, DeviceSet, Error, Team};
+use spectile_std::{Cpu, Threads};
 use web_time::Instant;
 
 use super::Member;
@@ -39,6 +41,25 @@ impl<'a> Crew<'a> {
 
     pub fn uses_gpu(&self) -> bool {
         self.working.iter().any(|&(place, weight)| weight > 0.0 && self.members[place].gpu.is_some())
+    }
+
+    /// Runs a job that holds memory on all its GPUs at once, when it has the turn of each that is capped.
+    pub fn in_turn<R: Send>(&mut self, cpu: &Cpu, job: impl FnOnce(&mut Self, &Cpu) -> R + Send) -> R {
+        let members = self.members;
+        let gpus = self.places().filter_map(|place| members[place].gpu.as_ref());
+        let mut capped: Vec<_> = gpus.map(|gpu| &gpu.0).filter(|context| context.is_capped()).collect();
+        if capped.is_empty() {
+            return job(self, cpu);
+        }
+        // In one order, so that no two jobs each have a turn that the other waits for.
+        capped.sort_by_key(|context| Arc::as_ptr(context));
+        let _turns: Vec<_> = capped.iter().map(|context| pollster::block_on(context.turn())).collect();
+        // With turns it needs a pool of its own, entered from a thread that has no tasks to steal.
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(cpu.team().workers()).build();
+        let pool = Arc::new(pool.expect("threads can be started"));
+        let cpu = cpu.clone().threads(Threads::Pool(Arc::clone(&pool)));
+        std::thread::scope(|scope| scope.spawn(|| pool.install(|| job(self, &cpu))).join())
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
     /// Shares out `units`, or gives them all to the device with the most weight.

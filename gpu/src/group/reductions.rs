@@ -55,6 +55,7 @@ impl Devices {
             (None, Grouping::Axes(axes)) => host.axes(view, axes, reduction),
             (None, Grouping::Tiles(tile)) => host.tiles(&view.partition(tile)?, reduction),
             (Some(gpu), _) => {
+                let _turn = pollster::block_on(gpu.0.turn());
                 pollster::block_on(crate::reduce::checked(&gpu.0, (view.into(), None), grouping, reduction))
             }
         };

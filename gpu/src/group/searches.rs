@@ -103,7 +103,7 @@ impl Devices {
     ) -> Result<Done<Vec<List<S, J>>>, Error> {
         let &[count, len] = signals.shape().dims() else { return Err(crate::fft::BAD_BATCH) };
         let plan = self.plan::<S, J>(len, job)?;
-        let mut crew = plan.crew(Work::Batch, count)?;
+        let (mut crew, mut value) = (plan.crew(Work::Batch, count)?, crate::reserved(count)?);
         let tasks = crew.run(count.max(1), true, |member, units| {
             let own = signals.slice(Axis(0), units.start..units.end.min(count))?;
             let found =
@@ -111,7 +111,8 @@ impl Devices {
             found.map_err(|error| crate::fft::after(units.start * len, error))
         })?;
         let device = self.finish((Work::Batch, &Workload::search::<S>(len).times(count)), crew, &tasks);
-        Ok(Done { value: tasks.into_iter().flat_map(|task| task.state).flatten().collect(), device })
+        value.extend(tasks.into_iter().flat_map(|task| task.state).flatten());
+        Ok(Done { value, device })
     }
 
     /// Each thread takes a run of signals, unless they are few or memory is capped.
@@ -177,7 +178,12 @@ impl<'a, S: Sample, J: Job> DevicePlan<'a, S, J> {
                     gpu.0.room(),
                 )
             };
-            if is_named { Ok(()) } else { fits().map(drop) }
+            if is_named || fits().is_ok() {
+                return Ok(());
+            }
+            // Another job may have had the room.
+            let _turn = pollster::block_on(gpu.0.turn());
+            fits().map(drop)
         })
     }
 
@@ -225,8 +231,9 @@ impl<'a, S: Sample, J: Job> DevicePlan<'a, S, J> {
             .then(|| panels::Cut::for_crew(&crew, self.searcher.request(), kind, self.len))
             .flatten();
         if let Some(cut) = cut {
-            let mut found =
-                panels::search(&mut crew, &self.searcher, cut, (feed, source), &devices.settings.cpu, held)?;
+            let mut found = crew.in_turn(&devices.settings.cpu, |crew, cpu| {
+                panels::search(crew, &self.searcher, cut, (feed, source), cpu, held)
+            })?;
             found.report.device = devices.finish(job, crew, &held.tasks);
             return Ok(found);
         }
@@ -251,6 +258,7 @@ impl<'a, S: Sample, J: Job> DevicePlan<'a, S, J> {
             return Ok(plan.run_on(source, None)?.map(<[_]>::to_vec));
         };
         pollster::block_on(async {
+            let _turn = context.turn().await;
             check::ensure(context, Family::Searches).await?;
             context
                 .within_room(|room| search_fed(context, &self.searcher, (feed, source), self.len, room))

@@ -23,6 +23,21 @@ fn modulus(z: C) -> F {
     let ratio = min(abs(z.x), abs(z.y)) / larger;
     return select(larger * sqrt(1 + ratio * ratio), larger, (larger == 0) | (size_key(larger) >= INFINITE));
 }
+
+#if PRODUCTS
+// Beside an infinity only a number's sign counts, and scaling must not turn it into 0.
+fn factor(bits: Bits, other: Bits) -> F {
+#if SCALED
+    let size = magnitude(bits);
+    if (high(magnitude(other)) >= INFINITE) & (high(size) < INFINITE) & is_above(size, Bits()) {
+        return 1 - 2 * F(high(bits) >> 31u);
+    }
+#end
+    return value(bits);
+}
+
+fn product(x: Bits, y: Bits) -> F { return factor(x, y) * factor(y, x); }
+#end
 #else
 fn magnitude(bits: Bits) -> Bits { return select(bits, 0u - bits, bits >= SIGN); }
 

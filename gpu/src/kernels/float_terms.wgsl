@@ -7,9 +7,10 @@ z[$n] = C(value(x[2u * $nu]), value(x[2u * $nu + 1u]));
 terms[$n] = z[$n];
 #elif PRODUCTS
 #if WIDTH > 1
-terms[$n] = times(z[$n], C(value(y[2u * $nu]), value(y[2u * $nu + 1u])));
+terms[$n].x = product(x[2u * $nu], y[2u * $nu]) - product(x[2u * $nu + 1u], y[2u * $nu + 1u]);
+terms[$n].y = product(x[2u * $nu], y[2u * $nu + 1u]) + product(x[2u * $nu + 1u], y[2u * $nu]);
 #else
-terms[$n].x = z[$n].x * value(y[2u * $nu]);
+terms[$n].x = product(x[2u * $nu], y[2u * $nu]);
 #end
 #elif WIDTH > 1
 #if SQUARES
@@ -27,6 +28,14 @@ terms[$n].x = abs(z[$n].x);
 #end
 
 #if ADDS
+#if SCALED
+// At the end of the range, one rounding would turn a sum that fits into infinity.
+#for n BLOCK
+#for c SUMS
+total.sum$c = add(total.sum$c, Sum(terms[$n][$c], 0));
+#end
+#end
+#else
 #for level LEVELS
 #for n PAIRS$level
 terms[$n] += terms[$nu + PAIRS$level];
@@ -35,6 +44,7 @@ terms[$n] += terms[$nu + PAIRS$level];
 total.sum0 = Sum(terms[0].x, 0);
 #if SUMS > 1
 total.sum1 = Sum(terms[0].y, 0);
+#end
 #end
 #end
 

@@ -70,6 +70,30 @@ fn results_survive_sums_and_squares_that_leave_the_range() {
 }
 
 #[test]
+fn a_sum_at_the_end_of_the_range_stays_finite() {
+    let gpu = need!(gpu());
+    for len in [7, 3001] {
+        let values: Vec<f32> = [f32::MAX, -f32::MAX].into_iter().cycle().take(len).collect();
+        assert_eq!(gpu.all(&values, Sum), Ok(f32::MAX), "{len}");
+    }
+}
+
+#[test]
+fn a_dot_keeps_an_infinity_with_a_tiny_factor() {
+    let gpu = need!(gpu());
+    let dot = |x: f32, y: [f32; 2]| gpu.dot(&[f32::INFINITY, x], &y, &[Axis(0)]).unwrap()[0];
+    assert_eq!([dot(1e38, [1e-30, 1e38]), dot(1.0, [1e-44, 1e30])], [f32::INFINITY; 2]);
+    assert_eq!(dot(1e38, [-1e-30, 1e38]), f32::NEG_INFINITY);
+    assert!(dot(1.0, [0.0, 1.0]).is_nan() && dot(f32::INFINITY, [1e-30, -1e-30]).is_nan());
+    let (x, y) = ([Complex::new(f32::INFINITY, 1.0)], [Complex::new(1e-30, -1e-30)]);
+    assert_eq!(gpu.dot(&x, &y, &[Axis(0)]).unwrap()[0], Complex::new(f32::INFINITY, f32::NEG_INFINITY));
+    if gpu.info().f64 == Some(true) {
+        let dot = gpu.dot(&[f64::INFINITY, 1e308], &[-1e-300, 1e308], &[Axis(0)]).unwrap();
+        assert_eq!(dot[0], f64::NEG_INFINITY);
+    }
+}
+
+#[test]
 fn results_on_the_device_are_those_on_the_host() {
     let gpu = need!(gpu());
     // Noise, ties, NaNs and numbers whose sums overflow.
@@ -137,6 +161,8 @@ fn tensors_check_their_lengths_and_keep_their_layout() {
     let view = View::new(&values[1..], &[300, 1000]).unwrap().step(Axis(1), -7).unwrap().transpose();
     assert!(sliced.download().unwrap().iter().eq(view));
     assert!(tensor.write(&values).is_err(), "a slice shares its elements");
+    let mut prefix = gpu.upload(&values[..4]).unwrap().slice(Axis(0), ..2).unwrap();
+    assert!(matches!(prefix.write(&values[..2]), Err(Error::BadSetting { .. })));
     assert!(other.all(&tensor, Sum).unwrap_err().to_string().contains("on the GPU that is given the job"));
     assert!(gpu.upload::<f32>(&[]).unwrap().download().unwrap().is_empty());
     assert!(gpu.upload(View::from(&[0.0f32]).broadcast(&[1 << 30, 1 << 30]).unwrap()).is_err());

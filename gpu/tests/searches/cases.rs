@@ -179,6 +179,7 @@ fn a_cap_holds_and_costs_only_passes() {
     let Err(Error::TooLittleMemory { needed, given: 1000 }) = capped(1000).0.bins(&samples, 5) else {
         panic!("1000 bytes did")
     };
+    assert_eq!(capped(0).0.usage().peak_bytes, 0);
     let (gpu, driver) = capped(needed);
     let found = gpu.bins(&samples, 5).unwrap();
     assert_bins(&samples, 5, &found, "the least cap");
@@ -211,5 +212,7 @@ fn what_a_device_cannot_do_is_an_error() {
     assert!(
         gpu.bins(View::new(&[0u8; 4], &[2, 2]).unwrap(), 1).is_err() && gpu.bins_batch(&[0u8; 4], 1).is_err()
     );
+    let endless = gpu.upload(&[1.0f32]).unwrap().broadcast(&[1 << 50, 2]).unwrap();
+    assert!(matches!(gpu.bins_batch(&endless, 1), Err(Error::OutOfMemory { .. })));
     assert_eq!(gpu.bins(&[f32::MAX; 64], 1).unwrap_err(), Error::Overflow);
 }

@@ -54,6 +54,9 @@ fn a_device_that_computes_nothing_fails_its_check() {
 fn an_absent_device_is_an_error() {
     let Device::Gpu(api, _) = need!(device()) else { panic!("the CPU is no GPU") };
     assert_eq!(fault(Gpu::open(Device::Gpu(api, 15), Options::new())), Fault::NoDevice);
+    if spectile_gpu::discover().cards().next().is_none() {
+        assert_ne!(fault(Gpu::best()), Fault::NoLibrary, "the device under test has its library");
+    }
     assert!(Gpu::open(Device::Cpu, Options::new()).is_err());
     assert_eq!("CUDA".parse(), Ok(Device::Gpu(Api::Cuda, 0)));
     assert!(["cuda:16", "cuda:", "gpu", "cpu:1"].iter().all(|id| id.parse::<Device>().is_err()));

@@ -14,3 +14,4 @@ mod signals;
 mod simulated;
 mod splits;
 mod tour;
+mod turns;
