@@ -15,7 +15,8 @@ impl Eq for Cut {}
 
 impl Bins {
     /// Keeps to the bins that stand over the noise: by `ln n + 7` times the mean power of the bins that
-    /// are left, which white noise reaches in about one signal in a thousand.
+    /// are left, which white noise reaches in about one signal in a thousand. Where other tones swell that
+    /// mean, the median bin gives the noise.
     pub const fn above_floor(self) -> Self {
         Self { cut: Cut { at_floor: true, ..self.cut }, ..self }
     }
@@ -71,11 +72,13 @@ impl Cut {
 
     /// How many to keep of `list`, the largest bins in order, of a signal of `len` samples that was
     /// multiplied by `scale`. `energy` is the summed power of all `len` bins, if [`Cut::needs_energy`].
+    /// With the `median` power of a bin, no bin's fate depends on the length of the list.
     pub fn apply<T: Real>(
         &self,
         list: &[Bin<T>],
         scale: f64,
         energy: f64,
+        median: Option<f64>,
         len: usize,
         complex: bool,
     ) -> usize {
@@ -96,16 +99,19 @@ impl Cut {
         if self.at_floor {
             let bins = if complex { len } else { len / 2 + 1 };
             let depth = list.len().min(bins.div_ceil(2));
-            // A nearly clean signal leaves less than the energy's own error. Then the list's tail is the
-            // better guide: noise has a bin of this rank at ln(bins/depth) times its mean.
+            // The mean is no guide in a crowd of tones, or when less is left than the energy's own error.
+            // Then a bin of known rank is: noise has it at ln(bins/rank) times its mean.
             let last = list.get(depth.wrapping_sub(1)).map_or(0.0, |bin| power(bin.value));
-            let by_rank = 1.5 * last / libm::log(bins as f64 / depth as f64);
+            let (guide, rarity) = median.map_or((last, bins as f64 / depth as f64), |median| (median, 2.0));
+            let by_rank = 1.5 * guide / libm::log(rarity);
             let (ratio, mut left, mut others, mut standing) =
                 (libm::log(len as f64) + 7.0, energy, len as f64, 0);
             for (place, (power, copies)) in parts.take(depth).enumerate() {
                 (left, others) = (left - power * copies, others - copies);
                 if power * others >= ratio * left || power >= ratio * by_rank {
                     standing = place + 1;
+                } else if median.is_some() {
+                    break;
                 }
             }
             count = count.min(standing);

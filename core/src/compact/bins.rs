@@ -89,7 +89,7 @@ pub(super) fn cut<'s, S: Sample, W: Word>(
         energy += cut::power(offset.value) - sum.norm_sqr();
     }
     let cut = Cut { least: cut.least.max(W::ROUNDING * libm::sqrt(energy) / scale), ..*cut };
-    let count = cut.apply(list, scale, energy, layout.len, S::COMPLEX);
+    let count = cut.apply(list, scale, energy, None, layout.len, S::COMPLEX);
     Ok(list.get_mut(..count).unwrap_or_default())
 }
 

@@ -139,7 +139,13 @@ impl Search for Bins {
         }
 
         let list = shortlist.finish();
-        let count = self.cut.apply(list, buckets.load.scale.wide(), energy, geometry.len, geometry.complex);
+        let scale = buckets.load.scale.wide();
+        let kept = |median| self.cut.apply(list, scale, energy, Some(median), geometry.len, geometry.complex);
+        let mut count = kept(f64::INFINITY);
+        // The median may cost a pass, so it is found only if it could matter.
+        if self.cut.at_floor && count < kept(0.0) {
+            count = kept(median_power(&mut buckets)?);
+        }
         let list = &mut list[..count.min(self.k)];
         let unscale = buckets.load.scale.recip();
         list.iter_mut().for_each(|bin| bin.value = bin.value.scale(unscale));
@@ -169,6 +175,24 @@ fn whole_energy<T: Real>(buckets: &mut Buckets<'_, T>) -> Result<f64, Error> {
     let count = buckets.geometry.bins_in(0);
     let parts = buckets.bins(0)?.iter().take(count).enumerate();
     Ok(others + parts.map(|(place, bin)| power(*bin) * copies(place * rows, len, complex)).sum::<f64>())
+}
+
+/// The median power of up to 256 bins that are spread over the spectrum.
+#[inline(never)]
+fn median_power<T: Real>(buckets: &mut Buckets<'_, T>) -> Result<f64, Error> {
+    let (geometry, mut sample, mut len) = (buckets.geometry, [T::zero(); 256], 0);
+    // Harmonics gather in bucket 0, and in those at simple fractions of the rows.
+    let first = geometry.buckets() * 5 / 13;
+    for bucket in (first..geometry.buckets()).chain(0..first) {
+        let (count, bins) = (geometry.bins_in(bucket), buckets.bins(bucket)?);
+        let powers =
+            bins.iter().take(count).step_by(count.div_ceil(sample.len()).max(1)).map(Complex::norm_sqr);
+        len += sample[len..].iter_mut().zip(powers).map(|(entry, power)| *entry = power).count();
+        if 2 * len >= sample.len() {
+            break;
+        }
+    }
+    Ok(sample[..len].select_nth_unstable_by_key(len / 2, |power| power.rank()).1.wide())
 }
 
 /// When a large share of the bins is wanted, most of the work is sorting out those that lose.
