@@ -96,6 +96,15 @@ fn a_sparse_image_opens_few_buckets_under_any_cap_and_threads() {
 }
 
 #[test]
+fn a_copy_that_does_not_fit_names_a_cap_that_does() {
+    let values = random_values(512 * 640, 0);
+    let view = View::new(&values, &[640, 512]).unwrap().transpose();
+    let run = |cap: usize| Ok(Cpu::new().max_memory(cap).plan_nd(&[512, 640], 1)?.run(view)?[0].index);
+    let Err(Error::TooLittleMemory { needed, given: 409_600 }) = run(400 << 10) else { panic!("it fitted") };
+    assert_eq!(run(needed), Ok(spectile::bins_nd(view, 1).unwrap()[0].index));
+}
+
+#[test]
 fn equal_nd_bins_come_in_order_and_bad_input_is_an_error() {
     let mut image = [Complex::<f32>::ZERO; 64];
     image[0].re = 1.0;

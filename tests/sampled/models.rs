@@ -44,6 +44,29 @@ fn tones_between_bins_have_their_spectrum_and_any_rate() {
 }
 
 #[test]
+fn a_tone_very_near_any_bin_has_its_spectrum_and_its_samples() {
+    for (len, complex) in [(2, true), (7, false), (600, true), (1025, true), (4800, true), (4800, false)] {
+        let half = (len / 2) as f64;
+        for bin in [0.0, 1.0, -1.0, half - 1.0, half, -half, (-0.2 * half).round()] {
+            for offset in [1e-300, 1e-13, -1e-11, 1e-9, -1e-7, 0.5] {
+                let peak = Peak { frequency: bin + offset, amplitude: 1.0, phase: 0.3, snr_db: 0.0 };
+                let model =
+                    if complex { Model::complex } else { Model::real }(len, len as f64).with_peaks(&[peak]);
+                let samples = Steady::new(len, complex, vec![tone(bin + offset, 1.0, 0.3)]).samples();
+                if complex {
+                    assert_near(model.rebuild::<Number>().unwrap(), &samples, 1e-11);
+                    assert!(model.unexplained(&samples).unwrap() < 1e-22);
+                } else {
+                    assert_near(model.rebuild::<f64>().unwrap(), &samples, 1e-11);
+                }
+                let bins = if complex { len } else { len / 2 + 1 };
+                assert_near(model.spectrum().unwrap(), &dft(samples)[..bins], 1e-11 * len as f64);
+            }
+        }
+    }
+}
+
+#[test]
 fn hum_is_removed_and_the_rest_is_left() {
     let (len, rest) = (1 << 18, vec![tone(14_417.6, 0.5, 0.0)]);
     let all =
@@ -60,6 +83,8 @@ fn hum_is_removed_and_the_rest_is_left() {
 fn misuse_is_an_error() {
     let model = Model::real(4, 1.0);
     assert_eq!(model.unexplained(&[0_i16; 4]), Ok(0.0));
+    let peak = Peak { frequency: 0.1, amplitude: 1.0, phase: 0.0, snr_db: 0.0 };
+    assert_eq!(model.clone().with_peaks(&[peak]).unexplained(&[0_i16; 4]), Ok(0.0));
     assert_eq!(model.unexplained(&[1e300; 4]), Ok(1.0));
     assert_eq!(model.unexplained(&[0.0, 0.0, f64::NAN, 0.0]), Err(Error::NotFinite { index: 2 }));
     assert_eq!(model.remove_from(&mut [0.0; 5]), Err(Error::WrongLength { planned: 4, given: 5 }));

@@ -249,3 +249,20 @@ fn bad_input_is_an_error() {
         Err(Error::BadSetting { .. })
     ));
 }
+
+#[test]
+fn a_complex_tone_at_half_the_rate_is_positive() {
+    for len in [1 << 16, 65_538] {
+        let samples = Steady::new(len, true, vec![tone(len as f64 / 2.0, 1.0, 0.0)]);
+        let samples =
+            Vec::from_iter(samples.samples().iter().map(|sample| spectile::Complex::from(sample.re as f32)));
+        for seed in 0..4 {
+            let found = spectile::sampled_peaks(&samples, 1, seed).unwrap();
+            assert!((found[0].frequency - 0.5).abs() <= found[0].bound.frequency, "{len}: {}", found[0]);
+            for job in [Peaks::top(1).band(0.4, 0.5), Peaks::top(1).band(-0.5, -0.4)] {
+                let exact = spectile::peaks(&samples, job).unwrap();
+                assert_eq!(spectile::sampled_peaks(&samples, job, seed).unwrap().len(), exact.len(), "{len}");
+            }
+        }
+    }
+}

@@ -6,7 +6,7 @@ use super::COLUMNS;
 use super::leakage::{Leakage, Pack};
 use super::listing::{Bounded, Check, Listing, SampledJob, Verdict, listed};
 use super::row::{Row, greater, real};
-use super::sampling::Sampling;
+use super::sampling::{Sampling, Survey};
 use super::tones::{Grid, Tones, sort_by};
 use crate::cut::copies;
 use crate::scratch::{Arena, room};
@@ -19,6 +19,9 @@ unsafe impl<T: Real> bytemuck::Zeroable for Entry<T> {}
 // SAFETY: as above, and each is a multiple of eight bytes.
 unsafe impl<T: Real> bytemuck::Pod for Entry<T> {}
 
+/// How far a list's share of the energy may be from the one that was asked for.
+const SHARE_TOLERANCE: f64 = 2e-4;
+
 const fn capacity(k: usize) -> usize {
     2 * listed(k) + 2
 }
@@ -29,6 +32,11 @@ pub(super) const fn scratch_bytes<T: Real>(k: usize, tones: usize, grid: &Grid) 
 
 fn strongest_first<T: Real>(entry: &Entry<T>) -> u64 {
     !entry.value.norm_sqr().rank()
+}
+
+/// The part of the signal's mean power that a bin holds, with its mirror image.
+fn part<T: Real>(entry: &Entry<T>, grid: &Grid) -> f64 {
+    entry.value.norm_sqr().wide() * copies(entry.index, grid.len, grid.complex)
 }
 
 /// The strongest bins so far, with their values over n.
@@ -143,13 +151,32 @@ impl Bins {
         let least = T::of(self.cut.least) / real(grid.len);
         let bar = greater(limit, least);
         let count = list.iter().take_while(|entry| entry.value.norm_sqr() >= bar * bar).count();
-        let parts = list.iter().take(count);
-        let parts =
-            parts.map(|entry| entry.value.norm_sqr().wide() * copies(entry.index, grid.len, grid.complex));
-        match self.cut.reaching(parts, power.wide()) {
+        match self.cut.reaching(list.iter().take(count).map(|entry| part(entry, grid)), power.wide()) {
             Some(count) => (count, true),
             None => (count, count == self.k || limit < least),
         }
+    }
+
+    /// Whether the share, if there is one, surely ends `list` after `count`, or another rule does first.
+    /// The signal's mean `power` and the bins are known only as well as a check of `rows` that left `left`.
+    fn is_share_sure<T: Real>(
+        &self,
+        (list, count): (&[Entry<T>], usize),
+        power: T,
+        (left, rows): (&Survey<T>, usize),
+        grid: &Grid,
+    ) -> bool {
+        let Some(share) = self.cut.share else { return true };
+        // Five standard errors of the tones on each side of the cut, and of the noise's power.
+        let doubt = left.limit() * (power * T::of(share * (1.0 - share)) * real(grid.sides())).sqrt()
+            + T::of(2.0) * left.power / real::<T>(rows).sqrt();
+        let (due, margin) = (share * power.wide(), doubt.wide() - SHARE_TOLERANCE * power.wide());
+        let held = |count: usize| list.iter().take(count).map(|entry| part(entry, grid)).sum::<f64>();
+        let least = T::of(self.cut.least) / real(grid.len);
+        let bar = greater(left.limit(), least);
+        let is_last = list.get(count).is_none_or(|entry| entry.value.norm_sqr() < bar * bar);
+        let is_cut = count == self.k || (is_last && (self.cut.at_floor || left.limit() < least));
+        (count == 0 || held(count - 1) < due - margin) && (is_cut || held(count) >= due + margin)
     }
 }
 
@@ -165,7 +192,11 @@ impl Listing for Bins {
         let bar = greater(check.forecast * T::of(0.8), T::of(0.8 * self.cut.least) / real(grid.len));
         let mut strongest = Strongest { entries, len: 0, wanted, bar, next: T::zero() };
         let tones = &mut sampling.tones;
-        if tones.all().iter().all(|tone| grid.locate(tone.frequency).1.unsigned_abs() <= grid.len as u64) {
+        let are_on_bins =
+            tones.all().iter().all(|tone| grid.locate(tone.frequency).1.unsigned_abs() <= grid.len as u64);
+        let mut power =
+            if are_on_bins || self.cut.share.is_none() { tones.power() } else { tones.moments(|_| true).1 };
+        if are_on_bins {
             strongest.offer_on_bins(tones);
         } else {
             let packs = arena.take(Leakage::<T>::packs(tones.all().len(), &grid));
@@ -177,7 +208,7 @@ impl Listing for Bins {
         let (list, mut next) = (&mut strongest.entries[..strongest.len], strongest.next);
         if !check.is_deepest && list.len() < self.k {
             sort_by(list, strongest_first);
-            if !self.ending(list, check.forecast, tones.power(), &grid).1 {
+            if !self.ending(list, check.forecast, power, &grid).1 {
                 return Ok(Verdict::ReadMore);
             }
         }
@@ -186,20 +217,26 @@ impl Listing for Bins {
         for entry in &mut *list {
             let frequency = grid.frequency(entry.index as u64);
             let (extra, bound) = sampling.panel.correlate::<false>(frequency, grid.lead(frequency))[0];
+            let copies = copies(entry.index, grid.len, grid.complex);
+            // What corrects a bin corrects the whole.
+            power += (entry.value * extra.conj()).re * T::of(2.0 * copies);
             entry.item.value += extra;
             entry.bound = bound.wide();
-            if copies(entry.index, grid.len, grid.complex) == 1.0 && !grid.complex {
+            if copies == 1.0 && !grid.complex {
                 entry.item.value.im = T::zero();
             }
         }
         sampling.panel.transform(false);
         let left = sampling.survey();
         sort_by(list, strongest_first);
-        let (count, is_full) = self.ending(list, left.limit(), sampling.tones.power() + left.power, &grid);
+        power += left.power;
+        let (count, is_full) = self.ending(list, left.limit(), power, &grid);
         if count == wanted && wanted < self.k && !is_full {
             return Ok(Verdict::GiveUp);
         }
-        if !left.supports(count, is_full, check) {
+        if !(left.supports(count, is_full, check)
+            && self.is_share_sure((list, count), power, (&left, check.lattice.rows), &grid))
+        {
             return Ok(Verdict::ReadMore);
         }
 

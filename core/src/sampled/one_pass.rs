@@ -4,15 +4,14 @@ use core::fmt;
 use core::marker::PhantomData;
 
 use bytemuck::cast_slice;
-use num_complex::Complex;
 
 use super::kept::{Kept, Track};
 use super::lattice::Random;
 use super::listing::{Check, Estimate, SampledJob, Verdict};
-use super::row::{Row, real};
+use super::row::real;
 use super::sampler::forecast;
 use super::sampling::{Sampling, Survey};
-use super::tones::{Grid, Tone, Tones};
+use super::tones::{Grid, Tones};
 use super::{COLUMNS, list_bytes};
 use crate::plan::{Goal, Request};
 use crate::scratch::{ALIGN, Arena, room};
@@ -269,31 +268,8 @@ fn settle<T: Real>(
 
 /// Whether the tones and what the check saw of the rest add up to the `variance` of all the samples.
 fn accounts_for<T: Real>(variance: T, tones: &Tones<'_, T>, left: &Survey<T>) -> bool {
-    let grid = tones.grid;
-    // The mean of a unit tone over the window.
-    let mean = |frequency: u64| {
-        let bins = grid.bins::<T>(frequency);
-        if bins.abs() < T::of(1e-3) {
-            return Complex::from(T::one());
-        }
-        let half = (frequency as i64 / 2) as u64;
-        let phases = [half.wrapping_mul(grid.len as u64), half.wrapping_mul(1 - grid.len as u64 % 2)];
-        let turns = Row::<T>::turned(|at| phases[at % 2]);
-        let below = Row::half_turned([bins / real(grid.len); COLUMNS]).im[0] * real(grid.len);
-        turns.at(1).conj().scale(turns.im[0] / below)
-    };
     // A constant adds nothing to a variance, but its rounding would.
-    let varying =
-        tones.all().iter().copied().filter(|tone| grid.bins::<T>(tone.frequency).abs() > T::of(0.01));
-    let all = varying.clone().chain(varying.map(Tone::image).filter(|_| !grid.complex));
-    let (mut sum, mut power) = (Complex::from(T::zero()), T::zero());
-    for tone in all.clone() {
-        sum += tone.value * mean(tone.frequency);
-        for other in all.clone() {
-            power +=
-                (tone.value * other.value.conj() * mean(tone.frequency.wrapping_sub(other.frequency))).re;
-        }
-    }
+    let (sum, power) = tones.moments(|tone| tones.grid.bins::<T>(tone.frequency).abs() > T::of(0.01));
     let power = (power - sum.norm_sqr()).abs();
     let allowed = T::of(2.0) * power.sqrt() * left.limit()
         + left.limit() * left.limit() * T::of(2.0)

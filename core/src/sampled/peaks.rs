@@ -49,7 +49,8 @@ impl SampledJob for Peaks {
 impl Peaks {
     /// A frequency in the user's units.
     fn in_units(&self, frequency: u64, grid: &Grid) -> f64 {
-        let turns = if grid.complex { frequency as i64 as f64 } else { frequency as f64 };
+        let turns =
+            if grid.complex && frequency != HALF_TURN { frequency as i64 as f64 } else { frequency as f64 };
         turns * (self.rate.unwrap_or(1.0) / TURN)
     }
 
@@ -107,7 +108,16 @@ impl Listing for Peaks {
             tones.near(tone.frequency, 7).any(|other| is_other(&other))
                 || (!grid.complex && grid.are_within(4, tone.frequency, HALF_TURN))
         };
-        if tones.all().iter().take(count).any(is_crowded) {
+        // At half the rate a complex tone's sign is in doubt, and a band may take only one of the two.
+        let (half_rate, band) = (self.in_units(HALF_TURN, &grid), self.band.0..=self.band.1);
+        let is_on_edge = |tone: &Tone<T>| {
+            let apart = grid.bins::<T>(tone.frequency ^ HALF_TURN).abs();
+            apart > T::zero() && apart * tone.value.norm_sqr().sqrt() <= check.forecast && apart < T::one()
+        };
+        let is_one_sided = grid.complex && band.contains(&half_rate) != band.contains(&-half_rate);
+        if tones.all().iter().take(count).any(is_crowded)
+            || (is_one_sided && tones.all().iter().any(is_on_edge))
+        {
             return Ok(Verdict::GiveUp);
         }
 
@@ -157,6 +167,11 @@ impl Listing for Peaks {
                 amplitude: size_bound * sides,
                 phase: size_bound / size + PI * bins,
             };
+            // What may be half the rate is positive, as the bin there is.
+            let past = item.frequency + half_rate;
+            if past <= bound.frequency && band.contains(&half_rate) {
+                (item.frequency, bound.frequency) = (half_rate, bound.frequency + past);
+            }
         }
         Ok(Verdict::Stands { count: kept, limit: limit * sides, left })
     }

@@ -2,7 +2,8 @@
 
 use num_complex::Complex;
 
-use super::row::{HALF_TURN, TURN, real};
+use super::COLUMNS;
+use super::row::{HALF_TURN, Line, Row, TURN, each, real};
 use crate::{Real, Sample};
 
 /// `value·e^(2πi·frequency·(t − n/2))`, and in a real signal its conjugate too.
@@ -81,6 +82,19 @@ impl Grid {
         frequency.wrapping_mul(self.len as u64 / 2)
     }
 
+    /// The mean over the signal of a unit tone at each frequency.
+    #[inline(never)]
+    pub fn means<T: Real>(&self, frequencies: Line<u64>) -> Row<T> {
+        let (len, halves) = (self.len as u64, frequencies.map(|frequency| (frequency as i64 / 2) as u64));
+        let bins = frequencies.map(|frequency| self.bins::<T>(frequency));
+        let above = Row::<T>::turned(|at| halves[at].wrapping_mul(len)).im;
+        let below = Row::half_turned(each(|at| bins[at] / real(len))).im;
+        let size = |at: usize| {
+            if bins[at].abs() < T::of(1e-3) { T::one() } else { above[at] / (below[at] * real(len)) }
+        };
+        Row::turned(|at| halves[at].wrapping_mul(1 - len % 2)).conj().weigh(each(size))
+    }
+
     /// How many sinusoids a tone stands for.
     pub const fn sides(&self) -> usize {
         2 - self.complex as usize
@@ -148,6 +162,34 @@ impl<'a, T: Real> Tones<'a, T> {
         let power =
             |tone: &Tone<T>| tone.value.norm_sqr() * real(1 + u8::from(self.grid.is_pinned(tone.frequency)));
         self.all().iter().map(power).fold(T::zero(), T::add) * real(self.grid.sides())
+    }
+
+    /// The mean of the sum of those that `is_counted`, and its mean power. Unlike [`Tones::power`], this
+    /// has what close tones, and a tone and its image, add to or take from each other.
+    pub fn moments(&self, is_counted: impl Fn(&Tone<T>) -> bool) -> (Complex<T>, T) {
+        let grid = self.grid;
+        // How much of a unit tone at `frequency` the sum holds.
+        let along = |frequency: u64| {
+            let mut sum = Complex::from(T::zero());
+            for tones in self.all().chunks(COLUMNS) {
+                for side in 0..grid.sides() {
+                    let tones: Line<Tone<T>> =
+                        each(|at| match tones.get(at).filter(|tone| is_counted(tone)) {
+                            Some(&tone) if side == 0 => tone,
+                            Some(tone) => tone.image(),
+                            None => bytemuck::Zeroable::zeroed(),
+                        });
+                    let values = Row { re: each(|at| tones[at].value.re), im: each(|at| tones[at].value.im) };
+                    sum +=
+                        (values * grid.means(each(|at| tones[at].frequency.wrapping_sub(frequency)))).sum();
+                }
+            }
+            sum
+        };
+        let counted = self.all().iter().filter(|tone| is_counted(tone));
+        let power =
+            counted.map(|tone| (along(tone.frequency) * tone.value.conj()).re).fold(T::zero(), T::add);
+        (along(0), power * real(grid.sides()))
     }
 }
 

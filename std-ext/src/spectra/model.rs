@@ -3,6 +3,7 @@
 use std::borrow::Borrow;
 
 use bytemuck::cast_slice_mut;
+use fearless_simd::{Level, dispatch};
 use spectile_core::backend::{Converted, Source, signal_len};
 use spectile_core::{Bin, Complex, Error, MAX_LEN, Peak, Real, Sample, Samples};
 
@@ -131,21 +132,27 @@ impl Model {
     pub fn unexplained<S: Sample>(&self, samples: &(impl Samples<S> + ?Sized)) -> Result<f64, Error> {
         self.expect::<S>(signal_len(&samples.as_view())?)?;
         let (source, width) = (Converted::new(samples.as_view(), best_level())?, 1 + usize::from(S::COMPLEX));
-        let mut buffer = zeros::<S::Real>(width * BLOCK)?;
+        let mut buffer = zeros::<S::Real>(BLOCK)?;
         // Roots of sums of squares, which stay in range when the squares would not.
         let (mut whole, mut left, mut first_bad) = (0.0_f64, 0.0_f64, None);
-        synthesis::samples(&self.sinusoids(self.rate)?, self.len, &mut |first, block| {
-            let values = &mut buffer[..width * block.len()];
-            source.read(width * first, values);
-            let values = values.iter().map(|&value| -> f64 { value.into() });
-            first_bad = first_bad
-                .or(values.clone().position(|value| !value.is_finite()).map(|at| first + at / width));
-            let rest = values.clone().zip(parts::<S>(block)).map(|(value, part)| value - part);
-            (whole, left) = (whole.hypot(norm(values)), left.hypot(norm(rest)));
+        let level = Level::new();
+        synthesis::samples(&self.sinusoids(self.rate)?, self.len, width, &mut |first, block| {
+            let values = &mut buffer[..block.len()];
+            source.read(first, values);
+            let sums = dispatch!(level, _simd => squares(values, block));
+            let norms = if sums.iter().all(|sum| (1e-250..f64::MAX).contains(sum)) {
+                sums.map(f64::sqrt)
+            } else {
+                let values = values.iter().map(|&value| -> f64 { value.into() });
+                let bad = values.clone().position(|value| !value.is_finite());
+                first_bad = first_bad.or(bad.map(|at| (first + at) / width));
+                [norm(values.clone()), norm(values.zip(block).map(|(value, part)| value - part))]
+            };
+            (whole, left) = (whole.hypot(norms[0]), left.hypot(norms[1]));
         })?;
         match first_bad {
             Some(index) => Err(Error::NotFinite { index }),
-            None => Ok(if left == 0.0 { 0.0 } else { (left / whole).powi(2) }),
+            None => Ok(if whole == 0.0 { 0.0 } else { (left / whole).powi(2) }),
         }
     }
 
@@ -179,11 +186,27 @@ impl Model {
     }
 }
 
-/// The parts of `block` that samples of type `S` have.
-fn parts<S: Sample>(block: &[Complex<f64>]) -> impl Iterator<Item = f64> + Clone {
-    bytemuck::cast_slice::<_, f64>(block).iter().copied().step_by(if S::COMPLEX { 1 } else { 2 })
+/// The sums of the squares of `values`, and of what is left of them without `parts`.
+#[inline(always)]
+fn squares<T: Real>(values: &[T], parts: &[f64]) -> [f64; 2] {
+    const LANES: usize = 32;
+    let (mut whole, mut left) = ([0.0; LANES], [0.0; LANES]);
+    let ((values, last_values), (parts, last_parts)) =
+        (values.as_chunks::<LANES>(), parts.as_chunks::<LANES>());
+    let mut add = |values: &[T], parts: &[f64]| {
+        for (((whole, left), &value), part) in whole.iter_mut().zip(&mut left).zip(values).zip(parts) {
+            let value: f64 = value.into();
+            (*whole, *left) = (*whole + value * value, *left + (value - part) * (value - part));
+        }
+    };
+    for (values, parts) in values.iter().zip(parts) {
+        add(values, parts);
+    }
+    add(last_values, last_parts);
+    [whole.iter().sum(), left.iter().sum()]
 }
 
+/// The root of a sum of squares that may be out of range.
 fn norm(values: impl Iterator<Item = f64> + Clone) -> f64 {
     let largest = values.clone().fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
     let scale = largest.recip();
@@ -194,8 +217,8 @@ fn add_to<S: FloatSample>(samples: &mut [S], sinusoids: &[Sinusoid], sign: f64) 
     fn add<T: Real>(value: &mut T, part: f64) {
         *value = T::of((*value).into() + part);
     }
-    synthesis::samples(sinusoids, samples.len(), &mut |first, block| {
-        let values: &mut [S::Real] = cast_slice_mut(&mut samples[first..][..block.len()]);
-        values.iter_mut().zip(parts::<S>(block)).for_each(|(value, part)| add(value, sign * part));
+    let (len, values): (usize, &mut [S::Real]) = (samples.len(), cast_slice_mut(samples));
+    synthesis::samples(sinusoids, len, 1 + usize::from(S::COMPLEX), &mut |first, block| {
+        values[first..].iter_mut().zip(block).for_each(|(value, part)| add(value, sign * part));
     })
 }

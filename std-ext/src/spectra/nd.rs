@@ -29,9 +29,8 @@ pub struct NdPlan<S: Sample> {
     tables: Memory,
     scratch: Memory,
     rows: Vec<Row>,
-    /// A row-major copy of a view that is not one, and how many bytes the cap leaves for it.
-    copy: Vec<S>,
-    spare_bytes: usize,
+    /// A row-major copy of a view that is not one, or the refusal if the cap leaves no room for it.
+    copy: Result<Vec<S>, Error>,
 }
 
 /// A first axis that the kernel cannot take leaves one bucket, and real samples are then taken as complex.
@@ -83,12 +82,20 @@ impl Cpu {
             Memory::new(layout.scratch_bytes() + request.search_bytes(&layout.geometry(), layout.slots()))?;
         let mut tables = Memory::new(layout.table_bytes())?;
         CpuBackend::<S::Real>::fill_tables(&layout, &mut tables)?;
+        let copy_bytes = len.saturating_mul(size_of::<S>());
+        let copy = if copy_bytes <= resources.cap - layout.total_bytes(&request) {
+            Ok(Vec::new())
+        } else {
+            // The search takes what a higher cap gives, until it has all that it can use.
+            let most = Layout::choose(&request, &Resources { cap: usize::MAX, ..resources })?;
+            let needed = (most.total_bytes(&request) + own).saturating_add(copy_bytes);
+            Err(Error::TooLittleMemory { needed, given: self.cap })
+        };
         Ok(NdPlan {
             axes: Axes::new(inner, is_turned.then_some(len)),
             threads: if layout.workers() == 1 { Threads::AtMost(1) } else { self.threads.clone() },
             rows: Vec::with_capacity(rows),
-            copy: Vec::new(),
-            spare_bytes: resources.cap - layout.total_bytes(&request),
+            copy,
             shape,
             k,
             searcher,
@@ -107,23 +114,16 @@ where
     ///
     /// # Errors
     /// If `view` has another shape than was planned, a sample is not finite, a result overflows, or a copy
-    /// would pass the cap.
+    /// would pass the cap; that error names a cap with room for it.
     pub fn run(&mut self, view: View<'_, S>) -> Result<Found<&[Bin<S::Real>]>, Error> {
-        let Self { shape, k, searcher, layout, threads, axes, tables, scratch, rows, copy, spare_bytes } =
-            self;
+        let Self { shape, k, searcher, layout, threads, axes, tables, scratch, rows, copy } = self;
         if view.shape() != shape {
             return Err(Error::BadSetting { name: "view's shape", expected: "the one that was planned" });
         }
         let samples = match view.as_slice() {
             Some(samples) => samples,
             None => {
-                let bytes = view.len() * size_of::<S>();
-                if bytes > *spare_bytes {
-                    return Err(Error::BadSetting {
-                        name: "view",
-                        expected: "row-major, under a cap with no room for a copy",
-                    });
-                }
+                let (copy, bytes) = (copy.as_mut().map_err(|error| *error)?, view.len() * size_of::<S>());
                 if copy.is_empty() {
                     *copy =
                         bytemuck::try_zeroed_vec(view.len()).map_err(|()| Error::OutOfMemory { bytes })?;
