@@ -14,3 +14,4 @@ mod ring;
 #[path = "../files/shared.rs"]
 mod shared;
 mod signals;
+mod sources;

@@ -33,20 +33,24 @@ fn by_parts<F: Scalar>(a: Complex<F>, b: Complex<F>) -> Complex<F> {
 }
 
 impl<F: Scalar> Sinusoid<F> {
-    /// What the tone puts in `bin`.
+    /// What the tone puts in `bin`. Its mirror image is left out if it puts under the share `faint` of it there.
     #[inline]
-    pub fn at(&self, lobe: &Lobe<F>, bin: isize) -> Complex<F> {
-        by_parts(self.value, template(lobe, bin, self.bin, self.offset))
+    pub fn at(&self, lobe: &Lobe<F>, bin: isize, faint: F) -> Complex<F> {
+        by_parts(self.value, template(lobe, bin, self.bin, self.offset, faint))
     }
 }
 
 /// The responses at `bin` to the real and the imaginary part of the value of a tone `offset` past `own`.
 /// They differ for a real tone, whose mirror image has the conjugate value.
 #[inline]
-fn template<F: Scalar>(lobe: &Lobe<F>, bin: isize, own: isize, offset: F) -> Complex<F> {
+fn template<F: Scalar>(lobe: &Lobe<F>, bin: isize, own: isize, offset: F, faint: F) -> Complex<F> {
     let direct = lobe.shape(bin - own, offset);
     let envelope = |bins: isize| lobe.envelope(F::whole(bins));
-    if lobe.real && envelope(lobe.short_way(bin + own)) > envelope((bin - own).abs()) * num(FAINT_IMAGE) {
+    if lobe.real
+        && let image = envelope(lobe.short_way(bin + own))
+        && image > faint
+        && image > envelope((bin - own).abs()) * num(FAINT_IMAGE)
+    {
         let image = lobe.shape(bin + own, -offset);
         Complex::new(direct + image, direct - image)
     } else {
@@ -72,10 +76,16 @@ impl<F: Scalar> Neighbourhood<F> {
         self.centre + (index as isize - 2) * lobe.pitch
     }
 
+    #[inline(always)]
     pub fn subtract(&mut self, lobe: &Lobe<F>, sinusoid: &Sinusoid<F>) {
+        self.subtract_roughly(lobe, sinusoid, F::zero());
+    }
+
+    /// See [`Sinusoid::at`].
+    pub fn subtract_roughly(&mut self, lobe: &Lobe<F>, sinusoid: &Sinusoid<F>, faint: F) {
         let mut bin = self.bin(lobe, 0);
         for value in &mut self.bins {
-            *value -= sinusoid.at(lobe, bin);
+            *value -= sinusoid.at(lobe, bin, faint);
             bin += lobe.pitch;
         }
     }
@@ -204,7 +214,7 @@ impl<F: Scalar> Neighbourhood<F> {
         let mut templates = [Complex::zero(); 5];
         for (index, entry) in templates.iter_mut().enumerate() {
             if in_noise || (1..4).contains(&index) {
-                *entry = template(lobe, self.bin(lobe, index), self.centre, offset);
+                *entry = template(lobe, self.bin(lobe, index), self.centre, offset, F::zero());
             }
         }
         if in_noise {

@@ -274,7 +274,7 @@ impl<'a, F: Scalar> Lines<'a, F> {
     pub(super) fn leak(&self, bin: isize, tolerance: F, except: usize) -> Leak<F> {
         let mut leak = Leak { value: Complex::zero(), bound: F::zero(), doubt: F::zero() };
         self.for_each_leaking(bin, tolerance, except, &mut |line, bound| {
-            leak.value += line.sinusoid().at(self.lobe, bin);
+            leak.value += line.sinusoid().at(self.lobe, bin, tolerance / line.size);
             leak.bound += bound;
             leak.doubt += bound * (line.error.sqrt() * num(3.0) / line.size).max(num(1e-4));
         });

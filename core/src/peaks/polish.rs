@@ -1,5 +1,7 @@
 //! Refines the accepted lines together, once the search has settled which they are.
 
+use core::ops::Range;
+
 use super::floor::{self, SEGMENT};
 use super::judge::{NEGLIGIBLE, NOISE_ERROR, Verdict};
 use super::lines::{Line, MEAN, SETTLED, STEADY, WANTED, mean_sinusoid};
@@ -40,12 +42,13 @@ impl<F: Scalar, R: Reader<F = F>> Spectrum<'_, R> {
         }
 
         let tolerance = smallest * num(0.1 * HARMLESS);
+        let mut measured = (0..0, F::zero());
         for round in 0..8 {
             let (mut moved, mut index) = (F::zero(), 0);
             while let Some(&(mut line)) = self.lines.all().get(index) {
                 let is_peak = line.is_peak(least_size);
                 if is_peak && round == 0 {
-                    line.noise = self.noise_under_leakage(&line)?;
+                    line.noise = self.noise_under_leakage(&line, &mut measured)?;
                 }
                 if is_peak || self.reaches_a_peak(&line, least_size) {
                     let tolerance = tolerance.max(line.error.sqrt() * num(0.01));
@@ -158,7 +161,8 @@ impl<F: Scalar, R: Reader<F = F>> Spectrum<'_, R> {
     }
 
     /// The noise around a line, measured again without the steady lines if their side lobes are in its floor.
-    fn noise_under_leakage(&mut self, line: &Line<F>) -> Outcome<R, F> {
+    /// The samples that were last `measured`, and their noise, serve for any line among them.
+    fn noise_under_leakage(&mut self, line: &Line<F>, measured: &mut (Range<usize>, F)) -> Outcome<R, F> {
         const SAMPLES: usize = 32;
         let (comb, tolerance) = (self.comb, line.noise.sqrt());
         let half = comb.segment_bins().min(comb.samples) as isize / 2;
@@ -171,13 +175,15 @@ impl<F: Scalar, R: Reader<F = F>> Spectrum<'_, R> {
         if leaking < 2 && line.error > line.noise * num(0.1) {
             return Ok(line.noise);
         }
-        let span = (3 * SEGMENT).min(comb.samples);
-        let first =
-            (self.fold(line.bin) as usize >> comb.shift).saturating_sub(span / 2).min(comb.samples - span);
-        let (bins, levels) =
-            (Spread::samples(comb, first, span, SAMPLES), &mut heapless::Vec::<_, SAMPLES>::new());
-        self.stretch(bins, tolerance * num(1e-3), Leave::Nothing, levels)?;
-        Ok(self.mean_for(floor::median(levels)).min(line.noise))
+        let (sample, span) = (self.fold(line.bin) as usize >> comb.shift, (3 * SEGMENT).min(comb.samples));
+        if !measured.0.contains(&sample) {
+            let first = sample.saturating_sub(span / 2).min(comb.samples - span);
+            let (bins, levels) =
+                (Spread::samples(comb, first, span, SAMPLES), &mut heapless::Vec::<_, SAMPLES>::new());
+            self.stretch(bins, tolerance * num(1e-3), Leave::Nothing, levels)?;
+            *measured = (first..first + span, self.mean_for(floor::median(levels)));
+        }
+        Ok(measured.1.min(line.noise))
     }
 
     /// Accepts the weaker lines that leak into a peak's bins, so that they can be subtracted.
@@ -198,6 +204,8 @@ impl<F: Scalar, R: Reader<F = F>> Spectrum<'_, R> {
                 if self.reader.may_reach(bin, least)
                     && self.raw(bin)?.norm_sqr() >= least
                     && self.lines.claim(bin).is_none()
+                    // Mostly that power is the side lobes of lines that are known.
+                    && self.residue(bin, least.sqrt() * num(0.05))? >= least * num(0.25)
                 {
                     found |= matches!(self.judge(bin)?, Verdict::Accepted | Verdict::Clean);
                 }

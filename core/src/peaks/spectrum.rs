@@ -95,7 +95,7 @@ impl<F: Scalar, R: Reader<F = F>> Spectrum<'_, R> {
         let (lobe, mut leak) = (self.lines.lobe, self.lines.leak(bin, tolerance, NONE));
         let mut value = self.raw(bin)?;
         if let Some(sinusoid) = more {
-            leak.value += sinusoid.at(lobe, bin);
+            leak.value += sinusoid.at(lobe, bin, F::zero());
         }
         if !leak.value.is_zero() {
             value = value * lobe.turn_to_centre(bin) - leak.value;
@@ -125,7 +125,7 @@ impl<F: Scalar, R: Reader<F = F>> Spectrum<'_, R> {
         }
         // Judged at the centre, a lobe may be several times larger at the outer bins.
         let disturbed = self.lines.for_each_leaking(centre, tolerance * num(0.25), except, &mut |line, _| {
-            neighbourhood.subtract(lobe, &line.sinusoid());
+            neighbourhood.subtract_roughly(lobe, &line.sinusoid(), tolerance * num(0.25) / line.size);
         });
         Ok((neighbourhood, disturbed))
     }

@@ -3,6 +3,7 @@
 use core::f64::consts::PI;
 
 use super::Window;
+use crate::scalar::constant::cis_pi;
 use crate::scalar::{Scalar, num};
 
 #[derive(Clone, Copy, Debug)]
@@ -14,8 +15,11 @@ pub(crate) struct Curve<F> {
     /// The weight at the ends.
     edge: F,
     len: F,
+    per_len: F,
     /// Within this many bins, sampling changes Hann's lobe by a millionth of its envelope at most.
     closed_form_reach: F,
+    /// For each cosine but the constant, with `a = π·m/len`: `sin² a`, and its signed weight times `cos a`.
+    poles: [[F; 2]; 4],
 }
 
 impl<F: Scalar> Curve<F> {
@@ -25,12 +29,20 @@ impl<F: Scalar> Curve<F> {
             cosines[terms] = num(window.cosines()[terms]);
             terms += 1;
         }
+        let (mut poles, mut m) = ([[num(0.0); 2]; 4], 1);
+        while m < terms {
+            let (turn, sign) = (cis_pi(m as f64 / len as f64), if m % 2 == 0 { 1.0 } else { -1.0 });
+            poles[m - 1] = [num(turn.im * turn.im), num(sign * window.cosines()[m] * turn.re)];
+            m += 1;
+        }
         Self {
+            poles,
             cosines,
             terms,
             beta_squared: num(if let Window::Kaiser { beta } = window { beta * beta } else { 0.0 }),
             edge: num(window.weight(1.0)),
             len: num(len as f64),
+            per_len: num(1.0 / len as f64),
             closed_form_reach: num(match window {
                 // What sampling changes further out is then lost in rounding.
                 Window::Hann if F::IS_NARROW && len >= 256 => len as f64,
@@ -74,7 +86,23 @@ impl<F: Scalar> Curve<F> {
             let one = F::one();
             return sine / (num::<F>(2.0 * PI) * bins * (one - bins) * (one + bins));
         }
+        // Near a whole bin, a pole's distance would be lost in rounding.
+        if !F::IS_NARROW && self.terms > 0 && sine.abs() > num(1e-4) {
+            return self.over_one_denominator(bins, sine);
+        }
         self.sampled_response(bins, sine)
+    }
+
+    /// [`Curve::sampled_response`] of a sum of cosines, with one more sine and one division.
+    #[inline(always)]
+    fn over_one_denominator(&self, bins: F, sine: F) -> F {
+        let slow_sine = (bins * self.per_len).sin_pi();
+        let (mut above, mut below) = (self.cosines[0], slow_sine);
+        for &[pole, weight] in self.poles.iter().take(self.terms - 1) {
+            let distance = slow_sine * slow_sine - pole;
+            (above, below) = (above * distance + weight * slow_sine * below, below * distance);
+        }
+        sine * self.per_len * above / below
     }
 
     #[inline(never)]
