@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use cl3::error_codes::{self as codes, ClError};
 use cl3::{command_queue as queue, context, device, event, kernel, memory, platform, program};
@@ -37,6 +37,9 @@ fn own(
 }
 
 fn devices() -> Outcome<Vec<*mut c_void>> {
+    // While one thread starts PoCL, another finds no device, or one that is half made.
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = crate::lock(&ONE_AT_A_TIME);
     let platforms = platform::get_platform_ids().map_err(failure)?.into_iter();
     let devices = platforms.flat_map(|platform| device::get_device_ids(platform, device::CL_DEVICE_TYPE_ALL));
     let mut devices: Vec<_> = devices.flatten().collect();
