@@ -130,7 +130,7 @@ pub fn cmsis(samples: &[i16; LEN], report: Report<'_>) -> Outcome {
 
 /// With no FPU, the peaks too are read in integers.
 pub fn cmsis_q15(samples: &[i16; LEN], report: Report<'_>) -> Outcome {
-    assert!(LEN == 1024);
+    assert_eq!(LEN, 1024);
     let (mut buffer, mut bins, mut instance) = ([0; LEN], [[0_i16; 2]; LEN], Instance::uninit());
     let (instance, mut peaks) = (instance.as_mut_ptr().cast(), [[0; 2]; 5]);
     // SAFETY: as in `cmsis`. This transform writes both halves of the spectrum.

@@ -46,7 +46,7 @@ pub fn run(survey: &mut Survey) {
         let rows = View::new(&samples, &[count, len]).expect("a view");
         let (mut batch, mut peer) =
             (cpu().batch(len, Bins::top(8)).expect("a plan"), Dense::new(len, 1, false, 8));
-        let mut each =
+        let each =
             |peer: &mut Dense<f32>| samples.chunks(len).map(|row| peer.run_on(row)).collect::<Vec<_>>();
         survey.row(
             &format!("batch bins {count} rows of {len}"),
