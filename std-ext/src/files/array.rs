@@ -19,7 +19,7 @@ use crate::reduce::{AllStats, AxesReducer, Done, Element, Partial, Reduction, Sk
 /// A `.npy` tensor in its own shape and order, or a recording as samples × channels.
 ///
 /// ```no_run
-/// use spectile_std::{Array, reduce::Host};
+/// use spectile_std::{files::Array, reduce::Host};
 ///
 /// let array = Array::open("frames.npy", None)?;
 /// let per_column = array.stats(&Host::default(), &[spectile_core::Axis(0)], false)?;

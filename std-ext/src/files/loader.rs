@@ -41,7 +41,7 @@ pub enum Verify {
 /// Settings for reading files. The default is what [`open`](super::open) uses.
 ///
 /// ```no_run
-/// use spectile_std::{Loader, Mode};
+/// use spectile_std::files::{Loader, Mode};
 ///
 /// let recording = Loader::new().mode(Mode::Lazy).format("cs16".parse()?).open("capture.bin")?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())

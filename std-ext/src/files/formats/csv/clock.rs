@@ -156,9 +156,9 @@ impl Clock {
         }
         // Rounded times take two sizes of step, in a pattern that stays within half a unit of the line.
         let unit = if shortest.size == 0.0 { longest.size } else { shortest.size };
-        let is_decimal = is_close(unit, 10_f64.powf(unit.log10().round()));
+        let decimal = 10_f64.powf(unit.log10().round());
         let is_rounded = match shortest.size {
-            0.0 => is_close(unit, self.shortest_rise) || is_decimal,
+            0.0 => is_close(unit, self.shortest_rise) || is_close(unit, decimal),
             _ => is_close(longest.size, 2.0 * unit),
         };
         let reach = if shortest.size == 0.0 && !is_close(unit, step) { 0.75 } else { 0.55 };
@@ -167,7 +167,7 @@ impl Clock {
             if shortest.size == 0.0 { self.still_steps.min(self.long_steps) } else { self.long_steps };
         // The line that fits a pattern's first few rounds is not yet the true one.
         let may_settle = !have_ended
-            && is_decimal
+            && (unit / decimal - 1.0).abs() < 1e-3
             && odd_steps < 4 * HABIT
             && self.count < PATIENCE * odd_steps
             && stray.size <= 1.25 * unit;
